@@ -1,0 +1,1 @@
+"""Prometheus rules for the checkout service, with their source, tests and runbooks."""

@@ -1,0 +1,1 @@
+"""Grafana dashboards for the checkout service, and their source."""

@@ -1,0 +1,1 @@
+"""The lab: simulated providers, load, drills and the command line."""

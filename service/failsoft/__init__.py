@@ -1,0 +1,1 @@
+"""A checkout service that fails soft."""

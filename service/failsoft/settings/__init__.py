@@ -1,0 +1,13 @@
+"""What an operator can set, its defaults, and how files and `--set` options are read."""
+
+from failsoft.settings.loading import build_settings, load_settings, read_layers
+from failsoft.settings.schema import OperationSettings, ProviderSettings, Settings
+
+__all__ = [
+    "OperationSettings",
+    "ProviderSettings",
+    "Settings",
+    "build_settings",
+    "load_settings",
+    "read_layers",
+]

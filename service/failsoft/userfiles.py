@@ -1,0 +1,132 @@
+"""Reads the TOML that people write, and turns each mistake into a sentence that locates it."""
+
+import difflib
+import tomllib
+import typing
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import ErrorDetails, PydanticCustomError
+
+from failsoft.durations import DURATION_PATTERN, format_duration, parse_duration
+from failsoft.errors import InputError
+
+MAX_FILE_BYTES = 1_000_000
+MAX_MISTAKES_SHOWN = 10
+
+Duration = Annotated[
+    float,
+    BeforeValidator(parse_duration),
+    PlainSerializer(format_duration),
+    WithJsonSchema({"type": "string", "pattern": DURATION_PATTERN, "examples": ["250ms", "30s"]}),
+]
+"""Text with a unit in a file; seconds in the program."""
+
+
+class Table(BaseModel):
+    """A TOML table in which an unknown key is an error. Defaults are written as in a file."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            known = [field.alias or name for name, field in cls.__pydantic_fields__.items()]
+            for key in data:
+                if key not in known:
+                    raise PydanticCustomError(
+                        "unknown_key", "unknown key; {hint}", {"key": key, "hint": hint(key, known)}
+                    )
+        return data
+
+
+TableT = TypeVar("TableT", bound=BaseModel)
+
+
+def near_matches(name: str, known: Iterable[str]) -> list[str]:
+    return difflib.get_close_matches(name.strip().lower(), list(known), cutoff=0.6)
+
+
+def hint(name: str, known: Iterable[str]) -> str:
+    """The nearest valid name, or all of them when none is near."""
+    names = list(known)
+    near = near_matches(name, names)
+    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+
+
+def validate(model: type[TableT], data: Mapping[str, Any], source: str) -> TableT:
+    """`data` as a `model`, or an InputError that names `source` and each wrong key."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        mistakes = [_describe(detail) for detail in error.errors()[:MAX_MISTAKES_SHOWN]]
+        raise InputError("\n".join(f"{source}: {mistake}" for mistake in mistakes)) from None
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`base` with `changes` laid over it, table by table."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
+    """`["a.b=1", "a.c=250ms"]` as nested tables. A value is TOML if it can be, else text."""
+    tables: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{assignment!r}: expected KEY=VALUE")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            value = text.strip()
+        for part in reversed(key.split(".")):
+            value = {part.strip(): value}
+        tables = merge(tables, typing.cast("dict[str, Any]", value))
+    return tables
+
+
+def _describe(detail: ErrorDetails) -> str:
+    location = list(detail["loc"])
+    if detail["type"] == "unknown_key":
+        location.append(detail["ctx"]["key"])
+    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location)
+    message = detail["msg"].removeprefix("Value error, ")
+    return f"{key.lstrip('.')}: {message}" if key else message
