@@ -1,0 +1,111 @@
+"""Who is let in when there is not room for all, and what has run out."""
+
+from grafana_foundation_sdk.builders import timeseries
+from grafana_foundation_sdk.models.dashboard import Dashboard
+
+from failsoft_dashboards import colors
+from failsoft_dashboards.frame import frame
+from failsoft_dashboards.panels import Query, graph
+from failsoft_dashboards.promql import Promql
+
+CRITICAL = 'provider=~"catalog|payments"'
+
+
+def overload(q: Promql) -> Dashboard:
+    return frame(
+        q,
+        "Overload",
+        "Who is admitted and who is shed, and whether a provider or the service itself is full.",
+        {
+            "Who gets in?": _admission(q),
+            "Is a provider full?": _limiters(q),
+            "Is the service itself full?": _door(q),
+        },
+    )
+
+
+def _admission(q: Promql) -> list[timeseries.Panel]:
+    admitted = q.rate("admitted_total", by="priority")
+    shed = q.rate("shed_total", by="priority")
+    return [
+        graph(
+            "Admitted by priority",
+            "Requests that were not shed. Under overload, checkouts should hold their level.",
+            Query(admitted, "{{priority}}"),
+            unit="reqps",
+            colors=colors.PRIORITIES,
+            stacked=True,
+        ),
+        graph(
+            "Share shed by priority",
+            "Highest first: card, wallet, batch, browse, sheddable. "
+            "The door reads no bodies, so it counts every checkout as card.",
+            Query(f"{shed} / ({shed} + {admitted} > 0)", "{{priority}}"),
+            unit="percentunit",
+            colors=colors.PRIORITIES,
+        ),
+        graph(
+            "Shed by reason",
+            "Door is the service's own core. The others are a critical provider's limiter, "
+            "compartment and rate limit.",
+            Query(q.rate("shed_total", by="reason"), "{{reason}}"),
+            unit="reqps",
+            colors=colors.OUTCOMES,
+            stacked=True,
+        ),
+    ]
+
+
+def _limiters(q: Promql) -> list[timeseries.Panel]:
+    in_use = q.total("bulkhead_in_use", by="provider, compartment")
+    limit = q.total("bulkhead_limit", by="provider, compartment")
+    return [
+        graph(
+            "Adaptive limits",
+            "Calls running at the critical providers, and how many the limiter allows. "
+            "It finds that from their latency.",
+            Query(q.total("limiter_in_flight", CRITICAL, by="provider"), "{{provider}}"),
+            Query(
+                q.total("limiter_limit", CRITICAL, by="provider"), "{{provider}} limit", dashed=True
+            ),
+            unit="short",
+            colors=colors.PROVIDERS,
+        ),
+        graph(
+            "Calls waiting",
+            "The queue for each provider's limiter and compartments.",
+            Query(f"{q.total('limiter_waiting', by='provider')} > 0", "{{provider}}"),
+            unit="short",
+            colors=colors.PROVIDERS,
+            stacked=True,
+            empty="No call waited",
+        ),
+        graph(
+            "Compartments in use",
+            "The share of its slots that each provider's fullest compartment holds.",
+            Query(f"max by (provider) ({in_use} / ({limit} > 0))", "{{provider}}"),
+            unit="percentunit",
+            colors=colors.PROVIDERS,
+        ),
+    ]
+
+
+def _door(q: Promql) -> list[timeseries.Panel]:
+    return [
+        graph(
+            "Event-loop lag",
+            "How late each replica runs its work. It rises when the replica's core is full.",
+            Query(q.highest("event_loop_lag_seconds", by="instance"), "{{instance}}"),
+            unit="s",
+            width=12,
+        ),
+        graph(
+            "Requests in progress",
+            "Over all replicas. The door lowers its limit as the event loop falls behind.",
+            Query(q.total("door_in_flight"), "in progress"),
+            Query(q.total("door_limit"), "limit", dashed=True),
+            unit="short",
+            colors={"in progress": "blue", "limit": colors.GREY},
+            width=12,
+        ),
+    ]

@@ -1,0 +1,111 @@
+"""What every dashboard has around its panels: variables, annotations and links to the others."""
+
+from collections.abc import Mapping, Sequence
+
+from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.cog.builder import Builder
+from grafana_foundation_sdk.models import dashboard as model
+
+from failsoft_dashboards.panels import DATASOURCE
+from failsoft_dashboards.promql import Promql, chosen
+
+TAG = "failsoft"
+ANNOTATION_STEP = "5s"
+"""Grafana's own default is a minute, longer than most drills."""
+
+
+def frame(
+    promql: Promql,
+    title: str,
+    description: str,
+    rows: Mapping[str, Sequence[Builder[model.Panel]]],
+    variables: Sequence[dashboard.QueryVariable] = (),
+) -> model.Dashboard:
+    """`rows` maps each heading to its panels. The heading "" is for panels above the first row."""
+    board = (
+        dashboard.Dashboard(f"Failsoft / {title}")
+        .uid(f"{TAG}-{title.lower()}")
+        .description(description)
+        .tags([TAG])
+        .readonly()
+        .tooltip(model.DashboardCursorSync.CROSSHAIR)
+        .time("now-5m", "now")
+        .refresh("5s")
+        .variables([*_scope_variables(promql), *variables])
+        .annotations(_annotations(promql))
+        .link(
+            dashboard.DashboardLink("Failsoft")
+            .type(model.DashboardLinkType.DASHBOARDS)
+            .tags([TAG])
+            .include_vars(True)
+            .keep_time(True)
+        )
+    )
+    for heading, panels in rows.items():
+        if heading:
+            board.with_row(dashboard.Row(heading))
+        for panel in panels:
+            board.with_panel(panel)
+    built = board.build()
+    for number, placed in enumerate(built.panels or (), start=1):
+        placed.id_val = number
+    # The SDK's default tucks these away in a menu.
+    for link in built.links or ():
+        link.placement = None
+    for annotation in built.annotations.list_val or ():
+        annotation.placement = None
+    return built
+
+
+def label_variable(label: str, series: str) -> dashboard.QueryVariable:
+    return (
+        dashboard.QueryVariable(label)
+        .label(label.replace("_", " ").title())
+        .datasource(DATASOURCE)
+        .query(f"label_values({series}, {label})")
+        .refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(model.VariableSort.ALPHABETICAL_ASC)
+    )
+
+
+def _scope_variables(promql: Promql) -> list[Builder[model.VariableModel]]:
+    variables: list[Builder[model.VariableModel]] = [
+        dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
+    ]
+    for index, label in enumerate(promql.variables):
+        variables.append(
+            label_variable(
+                label, promql.series("provider_info", narrowed_by=promql.variables[:index])
+            )
+            .multi(True)
+            .include_all(True)
+            # A grouping label may be missing from some series, and ".+" would hide those.
+            .all_value(".+" if label in {"job", "instance"} else ".*")
+            .current(model.VariableOption(selected=True, text="All", value="$__all"))
+        )
+    return variables
+
+
+def _annotations(promql: Promql) -> list[Builder[model.AnnotationQuery]]:
+    """Each marks a stretch of time, whose two ends are the changes."""
+    # Alerts are aggregated over replicas, so they have no job or instance.
+    alerts = ", ".join(
+        ['alertname=~"Failsoft.+"', 'alertstate="firing"', *map(chosen, promql.scope.group_by)]
+    )
+    breakers = promql.highest("breaker_state", 'state!="closed"', by="provider, operation")
+    marks = [
+        ("Alerts", "red", f"max by (alertname) (ALERTS{{{alerts}}})", "{{alertname}}"),
+        ("Breakers", "orange", f"{breakers} > 0", "{{provider}} {{operation}}: breaker open"),
+        ("Switches", "blue", promql.switches_off(), "{{flag}} switched off"),
+    ]
+    return [
+        dashboard.AnnotationQuery()
+        .name(name)
+        .datasource(DATASOURCE)
+        .enable(True)
+        .icon_color(color)
+        .expr(expr)
+        .step(ANNOTATION_STEP)
+        .title_format(title)
+        for name, color, expr, title in marks
+    ]

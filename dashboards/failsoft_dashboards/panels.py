@@ -1,0 +1,155 @@
+"""The three kinds of panel. The control room draws these and no others."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import TypeVar
+
+from grafana_foundation_sdk.builders import common, dashboard, prometheus
+from grafana_foundation_sdk.builders import stat as stat_builder
+from grafana_foundation_sdk.builders import statetimeline as timeline_builder
+from grafana_foundation_sdk.builders import timeseries as graph_builder
+from grafana_foundation_sdk.models import common as style
+from grafana_foundation_sdk.models import dashboard as model
+
+DATASOURCE = style.DataSourceRef(type_val="prometheus", uid="${datasource}")
+BREAKER_STATES = {0: ("closed", "green"), 1: ("half-open", "yellow"), 2: ("open", "red")}
+
+_Panel = TypeVar("_Panel", graph_builder.Panel, stat_builder.Panel, timeline_builder.Panel)
+
+
+@dataclass(frozen=True)
+class Query:
+    expr: str
+    legend: str = ""
+    dashed: bool = False
+    """For a line that others are held against: a limit, a timeout, an objective."""
+    exemplars: bool = False
+    instant: bool = False
+
+
+def graph(
+    title: str,
+    description: str,
+    *queries: Query,
+    unit: str,
+    colors: Mapping[str, str] | None = None,
+    stacked: bool = False,
+    empty: str = "No data",
+    width: int = 8,
+    height: int = 8,
+) -> graph_builder.Panel:
+    """`empty` is what the panel says when its queries find nothing, which is often good news."""
+    stacking = style.StackingMode.NORMAL if stacked else style.StackingMode.NONE
+    panel = (
+        _describe(graph_builder.Panel(), title, description, queries, unit, empty)
+        .span(width)
+        .height(height)
+        .min(0)
+        .line_width(1 if stacked else 2)
+        .fill_opacity(35 if stacked else 0)
+        .stacking(common.StackingConfig().mode(stacking).group("A"))
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.PALETTE_CLASSIC))
+        .legend(_legend(shown=True).calcs(["last"]))
+        .tooltip(_tooltip(style.TooltipDisplayMode.MULTI))
+    )
+    for pattern, color in (colors or {}).items():
+        fixed = dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color(color)
+        panel.override_by_regexp(
+            f"/^({pattern})$/", [model.DynamicConfigValue("color", fixed.build())]
+        )
+    dashes = common.LineStyle().fill("dash").dash([6, 4]).build()
+    for ref_id, query in zip(ascii_uppercase, queries, strict=False):
+        if query.dashed:
+            panel.override_by_query(ref_id, [model.DynamicConfigValue("custom.lineStyle", dashes)])
+    return panel
+
+
+def stat(
+    title: str,
+    description: str,
+    query: Query,
+    *,
+    unit: str,
+    color: str = "green",
+    steps: Mapping[float, str] | None = None,
+    empty: str = "No data",
+    width: int = 4,
+) -> stat_builder.Panel:
+    """The figure has `color` until it reaches one of the `steps`."""
+    thresholds = [model.Threshold(None, color)]
+    thresholds += [model.Threshold(*step) for step in sorted((steps or {}).items())]
+    return (
+        _describe(stat_builder.Panel(), title, description, (query,), unit, empty)
+        .span(width)
+        .height(4)
+        .min(0)
+        .graph_mode(style.BigValueGraphMode.NONE if query.instant else style.BigValueGraphMode.AREA)
+        # Not "lastNotNull": a figure from before an outage must not pass for the present one.
+        .reduce_options(common.ReduceDataOptions().calcs(["last"]))
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
+        .thresholds(
+            dashboard.ThresholdsConfig().mode(model.ThresholdsMode.ABSOLUTE).steps(thresholds)
+        )
+    )
+
+
+def timeline(
+    title: str,
+    description: str,
+    query: Query,
+    *,
+    states: Mapping[int, tuple[str, str]],
+    empty: str = "No data",
+    width: int = 8,
+    height: int = 8,
+) -> timeline_builder.Panel:
+    """`states` gives each value its word and its color."""
+    mapping = model.ValueMap(
+        {
+            str(value): model.ValueMappingResult(text=text, color=color, index=index)
+            for index, (value, (text, color)) in enumerate(states.items())
+        }
+    )
+    return (
+        _describe(timeline_builder.Panel(), title, description, (query,), "none", empty)
+        .span(width)
+        .height(height)
+        .mappings([mapping])
+        .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.FIXED).fixed_color("text"))
+        .merge_values(True)
+        .show_value(style.VisibilityMode.AUTO)
+        .disable_pagination()
+        .legend(_legend(shown=False))
+        .tooltip(_tooltip(style.TooltipDisplayMode.SINGLE))
+    )
+
+
+def _describe(
+    panel: _Panel, title: str, description: str, queries: tuple[Query, ...], unit: str, empty: str
+) -> _Panel:
+    panel.title(title).description(description).datasource(DATASOURCE).unit(unit).no_value(empty)
+    for ref_id, query in zip(ascii_uppercase, queries, strict=False):
+        target = (
+            prometheus.Dataquery()
+            .ref_id(ref_id)
+            .datasource(DATASOURCE)
+            .expr(query.expr)
+            .legend_format(query.legend or title)
+            .exemplar(query.exemplars)
+        )
+        panel.with_target(target.instant() if query.instant else target.range())
+    return panel
+
+
+def _legend(*, shown: bool) -> common.VizLegendOptions:
+    return (
+        common.VizLegendOptions()
+        .show_legend(shown)
+        .display_mode(style.LegendDisplayMode.LIST)
+        .placement(style.LegendPlacement.BOTTOM)
+    )
+
+
+def _tooltip(mode: style.TooltipDisplayMode) -> common.VizTooltipOptions:
+    return common.VizTooltipOptions().mode(mode).sort(style.SortOrder.DESCENDING)

@@ -1,0 +1,76 @@
+"""The PromQL that panels share, for one deployment's metric prefix and labels."""
+
+from dataclasses import dataclass
+
+from failsoft_alerts.scope import Scope
+
+PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
+SHOPPER_ROUTES = 'route=~"/(checkout|orders|products|recommendations|shipping-quotes|accounts).*"'
+FAILED_CALLS = 'outcome=~"timeout|error|invalid|rate_limited"'
+UNSENT_CALLS = 'outcome=~"switched_off|breaker_open|overloaded|bulkhead_full|throttled|deadline"'
+SENT_CALLS = UNSENT_CALLS.replace("=~", "!~")
+KILL_SWITCHES = 'flag!~"defense[.].*"'
+
+
+@dataclass(frozen=True)
+class Promql:
+    scope: Scope
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The labels that every panel is narrowed by, widest first."""
+        return tuple(dict.fromkeys([*self.scope.group_by, "job", "instance"]))
+
+    def series(
+        self, metric: str, *matchers: str, narrowed_by: tuple[str, ...] | None = None
+    ) -> str:
+        labels = self.variables if narrowed_by is None else narrowed_by
+        return self.scope.series(metric, *map(chosen, labels), *matchers)
+
+    def rate(self, counter: str, *matchers: str, by: str = "") -> str:
+        """Events a second, over all replicas."""
+        return _over("sum", by, f"rate({self.series(counter, *matchers)}[$__rate_interval])")
+
+    def increase(self, counter: str, *matchers: str) -> str:
+        """Events in the whole time range on display."""
+        return f"sum(increase({self.series(counter, *matchers)}[$__range]))"
+
+    def share(self, counter: str, part: str, *matchers: str, by: str = "") -> str:
+        """The share of events that match `part`. Without events there is none, rather than NaN."""
+        whole = self.rate(counter, *matchers, by=by)
+        return f"{self.rate(counter, part, *matchers, by=by)} / ({whole} > 0)"
+
+    def percentile(self, name: str, histogram: str, *matchers: str, by: str = "") -> str:
+        """Buckets are added up first: percentiles of replicas cannot be averaged."""
+        buckets = self.rate(f"{histogram}_bucket", *matchers, by=f"{by}, le" if by else "le")
+        return f"histogram_quantile({PERCENTILES[name]}, {buckets}) > 0"
+
+    def total(self, gauge: str, *matchers: str, by: str = "") -> str:
+        """For what each replica has its own of, such as slots."""
+        return _over("sum", by, self.series(gauge, *matchers))
+
+    def highest(self, gauge: str, *matchers: str, by: str = "") -> str:
+        """For the worst replica, and for what all replicas read from one database."""
+        return _over("max", by, self.series(gauge, *matchers))
+
+    def lowest(self, gauge: str, *matchers: str, by: str = "") -> str:
+        return _over("min", by, self.series(gauge, *matchers))
+
+    def breaker_level(self) -> str:
+        """0 closed, 1 half-open, 2 open, so that `max` finds the worst."""
+        is_open = self.series("breaker_state", 'state="open"')
+        is_half_open = self.series("breaker_state", 'state="half_open"')
+        return f"2 * {is_open} or {is_half_open}"
+
+    def switches_off(self) -> str:
+        """1 for each kill switch while it is off."""
+        return f"1 - {self.lowest('flag_enabled', KILL_SWITCHES, by='flag')} > 0"
+
+
+def chosen(label: str) -> str:
+    """Matches the value of the dashboard variable of the same name."""
+    return f'{label}=~"${label}"'
+
+
+def _over(aggregation: str, by: str, expression: str) -> str:
+    return f"{aggregation} by ({by}) ({expression})" if by else f"{aggregation}({expression})"
