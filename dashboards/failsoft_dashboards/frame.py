@@ -51,9 +51,9 @@ def frame(
         placed.id_val = number
     # The SDK's default tucks these away in a menu.
     for link in built.links or ():
-        link.placement = None
+        link.placement = None  # type: ignore[assignment]
     for annotation in built.annotations.list_val or ():
-        annotation.placement = None
+        annotation.placement = None  # type: ignore[assignment]
     return built
 
 
