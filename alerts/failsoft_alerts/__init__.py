@@ -1,1 +1,6 @@
-"""Prometheus rules for the checkout service, with their source, tests and runbooks."""
+"""Alerts, their tests and their runbooks, from one source."""
+
+from failsoft_alerts.files import alertmanager_file, rules_file, rules_text
+from failsoft_alerts.rules import ALERTS
+
+__all__ = ["ALERTS", "alertmanager_file", "rules_file", "rules_text"]

@@ -13,7 +13,7 @@ _MATCHER = re.compile(rf'\s*({_NAME})\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*")\s*(?:
 TAKEN_LABELS = frozenset(
     {"route", "method", "code", "completeness", "outcome", "provider", "operation", "fallback"}
     | {"reason", "priority", "zone", "state", "to", "decision", "compartment", "flag", "kind"}
-    | {"status", "le", "severity", "alertname", "alertstate", "instance"}
+    | {"status", "le", "severity", "alertname", "alertstate", "instance", "window"}
 )
 
 
@@ -68,7 +68,7 @@ class Scope:
 def parse_selector(text: str) -> tuple[Matcher, ...]:
     """`job="shop", env=~"prod|staging"`, with or without braces."""
     rest = text.strip().removeprefix("{").removesuffix("}").strip()
-    matchers = []
+    matchers: list[Matcher] = []
     while rest or not matchers:
         match = _MATCHER.match(rest)
         if match is None:

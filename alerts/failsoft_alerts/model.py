@@ -1,0 +1,58 @@
+"""What an alert is made of, before it becomes YAML."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from failsoft_alerts.query import Query
+
+Severity = Literal["page", "ticket"]
+Dashboard = Literal["overview", "providers", "degradation", "overload", "money"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One way for an alert to fire."""
+
+    severity: Severity
+    expr: str
+    lasting: str
+    """How long `expr` must hold: Prometheus's `for`."""
+    description: str
+    """`{provider}` stands for that label's value."""
+    window: str | None = None
+    """A label that tells apart the rules of an alert that has several."""
+
+
+@dataclass(frozen=True)
+class Alert:
+    name: str
+    summary: str
+    dashboard: str
+    """The uid of the dashboard to open first."""
+    labels: tuple[str, ...]
+    """Those that say what the alert is about."""
+    rules: Callable[[Query], list[Rule]]
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    expr: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rules that Prometheus runs in order, so each alert sees this round's records."""
+
+    name: str
+    alerts: tuple[Alert, ...] = ()
+    records: Callable[[Query], list[Record]] = lambda _: []
+    drill_interval: str | None = None
+    """For rules too costly to run every second."""
+
+
+def alert(
+    name: str, summary: str, *, dashboard: Dashboard, labels: tuple[str, ...] = ()
+) -> Callable[[Callable[[Query], list[Rule]]], Alert]:
+    return lambda rules: Alert(name, summary, f"failsoft-{dashboard}", labels, rules)

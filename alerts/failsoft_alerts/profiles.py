@@ -1,0 +1,30 @@
+"""The two clocks that the same alerts run on: a class that watches, and a team that sleeps."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from failsoft.durations import parse_duration
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    scrape_interval: str
+    """The longest that the rules are made and tested for."""
+    evaluation_interval: str
+    window: str
+    """What "now" means to a rule. It holds ten scrapes, so a few may go missing."""
+
+    @property
+    def scrapes_per_window(self) -> int:
+        return round(parse_duration(self.window) / parse_duration(self.scrape_interval))
+
+    def pick(self, *, drill: T, production: T) -> T:
+        return drill if self.name == "drill" else production
+
+
+DRILL = Profile("drill", scrape_interval="1s", evaluation_interval="1s", window="10s")
+PRODUCTION = Profile("production", scrape_interval="30s", evaluation_interval="1m", window="5m")
+PROFILES = {profile.name: profile for profile in (DRILL, PRODUCTION)}

@@ -1,0 +1,72 @@
+"""The few PromQL idioms that every rule is made of, and why each is written as it is."""
+
+import re
+from dataclasses import dataclass
+from textwrap import indent
+
+from failsoft_alerts.objectives import Objectives
+from failsoft_alerts.profiles import Profile
+from failsoft_alerts.scope import Matcher, Scope
+
+# At low traffic one failure is a large share. `increase` extrapolates, and can make one event look
+# like more than two.
+MIN_EVENTS = 3
+
+
+@dataclass(frozen=True)
+class Query:
+    """Writes expressions for one profile and one installation."""
+
+    profile: Profile
+    scope: Scope
+    objectives: Objectives
+
+    def events(self, counter: str, *matchers: str, by: tuple[str, ...], over: str = "") -> str:
+        """How often something happened in the window, on all replicas together."""
+        return self._sum("increase", counter, matchers, by, over)
+
+    def rate(self, counter: str, *matchers: str, by: tuple[str, ...], over: str = "") -> str:
+        return self._sum("rate", counter, matchers, by, over)
+
+    def latest(self, aggregate: str, gauge: str, *matchers: str, by: tuple[str, ...]) -> str:
+        """A gauge's last value. The bare gauge vanishes when a scrape fails, and its alert too."""
+        series = self.scope.series(gauge, *matchers)
+        return self.aggregate(aggregate, f"last_over_time({series}[{self.profile.window}])", by)
+
+    def aggregate(self, operator: str, expression: str, by: tuple[str, ...]) -> str:
+        grouped = by or self.scope.group_by
+        return f"{operator}{f' by {self.scope.labels(*by)} ' if grouped else ''}{wrap(expression)}"
+
+    def on(self, *labels: str) -> str:
+        return f"on {self.scope.labels(*labels)}"
+
+    def recorded(self, level: str, metric: str, operations: str) -> str:
+        """A recording rule's name."""
+        return ":".join(
+            ("_".join((*self.scope.group_by, level)), self.scope.metric(metric), operations)
+        )
+
+    def _sum(
+        self, function: str, counter: str, matchers: tuple[str, ...], by: tuple[str, ...], over: str
+    ) -> str:
+        series = self.scope.series(counter, *matchers)
+        return self.aggregate("sum", f"{function}({series}[{over or self.profile.window}])", by)
+
+
+def share_above(threshold: float, part: str, whole: str, *, matching: str = "") -> str:
+    """`part` is more than `threshold` of `whole`, and more than a stray event or two."""
+    return lines(f"({part} >= {MIN_EVENTS})", f"/ {matching}", f"{whole} > {threshold:g}")
+
+
+def one_of(label: str, *values: str, negated: bool = False) -> str:
+    pattern = "|".join(re.sub(r"[.{}]", r"[\g<0>]", value) for value in values)
+    return str(Matcher(label, "!~" if negated else "=~", pattern))
+
+
+def lines(*parts: str) -> str:
+    return "\n".join(part.rstrip() for part in parts)
+
+
+def wrap(expression: str) -> str:
+    """In parentheses, indented if it has several lines."""
+    return f"(\n{indent(expression, '  ')}\n)" if "\n" in expression else f"({expression})"

@@ -1,0 +1,56 @@
+"""Alertmanager's configuration: who hears of an alert, and which alerts silence which."""
+
+from typing import Any
+
+from failsoft_alerts.profiles import Profile
+from failsoft_alerts.query import one_of
+from failsoft_alerts.scope import Scope
+
+OURS = 'alertname=~"Failsoft.*"'
+
+
+def alertmanager_config(profile: Profile, scope: Scope) -> dict[str, Any]:
+    """The two receivers have no address: give `pager` and `tickets` your own."""
+    return {
+        "route": {
+            "receiver": "tickets",
+            "group_by": ["alertname", *scope.group_by],
+            # A ticket waits, so that an alert that explains it has time to arrive and inhibit it.
+            "group_wait": profile.pick(drill="10s", production="5m"),
+            "group_interval": profile.pick(drill="10s", production="30m"),
+            "repeat_interval": "1d",
+            "routes": [
+                {
+                    "matchers": ['severity="page"'],
+                    "receiver": "pager",
+                    "group_wait": profile.pick(drill="1s", production="30s"),
+                    "group_interval": profile.pick(drill="5s", production="5m"),
+                    "repeat_interval": "4h",
+                }
+            ],
+        },
+        "receivers": [{"name": "pager"}, {"name": "tickets"}],
+        "inhibit_rules": _inhibitions(scope),
+    }
+
+
+def _inhibitions(scope: Scope) -> list[dict[str, Any]]:
+    def inhibit(source: list[str], target: list[str], *same: str) -> dict[str, Any]:
+        equal = [*scope.group_by, *same]
+        return {"source_matchers": source, "target_matchers": target, "equal": equal}
+
+    def named(*names: str) -> list[str]:
+        return [one_of("alertname", *(f"Failsoft{name}" for name in names))]
+
+    echoes_of_failure = ("BreakerFlapping", "ProviderSlow", "RetryBudgetSpent")
+    return [
+        # What the other alerts still say then is old news.
+        inhibit(named("ServiceDown"), [OURS, 'alertname!="FailsoftServiceDown"']),
+        inhibit(
+            [OURS, 'severity="page"'], [OURS, 'severity="ticket"'], "alertname", "route", "provider"
+        ),
+        inhibit(named("ZoneOutage"), named("BreakerOpen", *echoes_of_failure), "zone"),
+        inhibit(named("BreakerOpen"), named("ProviderSlow"), "provider", "operation"),
+        inhibit(named("BreakerOpen"), named("RetryBudgetSpent"), "provider"),
+        inhibit(named("CheckoutsShed"), named("Shedding")),
+    ]

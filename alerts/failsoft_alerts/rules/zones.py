@@ -1,0 +1,13 @@
+"""Which zone a provider is in. With that label, one outage silences its many echoes."""
+
+from failsoft_alerts.query import Query, lines, wrap
+
+
+def zones(q: Query) -> str:
+    return q.latest("max", "provider_info", by=("provider", "zone"))
+
+
+def with_zone(q: Query, expression: str) -> str:
+    # While a rollout moves a provider, replicas disagree, and a join with two zones would fail.
+    one_each = f"topk by {q.scope.labels('provider')} (1, {zones(q)})"
+    return lines(wrap(expression), f"* {q.on('provider')} group_left (zone)", one_each)
