@@ -1,0 +1,1 @@
+"""An open-loop load generator: arrivals never wait for answers."""

@@ -1,0 +1,82 @@
+"""A provider's two limits: how many calls it works on at once, and how many it takes a second."""
+
+import asyncio
+import math
+from collections import deque
+from time import monotonic
+from typing import Generic, Protocol, TypeVar
+
+MAX_QUEUED_CALLS = 100_000
+_TIMER_RESOLUTION_SECONDS = 0.001
+
+
+class Job(Protocol):
+    @property
+    def arrived(self) -> float: ...
+    def service_seconds(self) -> float: ...
+    def complete(self) -> None: ...
+
+
+JobT = TypeVar("JobT", bound=Job)
+
+
+class Workers(Generic[JobT]):
+    """Serves jobs in order of arrival, `size` at a time, or all at once when it is None."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._size: float = math.inf
+        self._busy = 0
+        self._queue: deque[JobT] = deque()
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._queue) >= MAX_QUEUED_CALLS
+
+    def resize(self, size: int | None) -> None:
+        self._size = size or math.inf
+        self._start_queued(monotonic())
+
+    def submit(self, job: JobT) -> None:
+        self._queue.append(job)
+        self._start_queued(monotonic())
+
+    def take_queued(self) -> deque[JobT]:
+        queued, self._queue = self._queue, deque()
+        return queued
+
+    def _start_queued(self, free_since: float) -> None:
+        # A job starts when the worker should have been free, not when its timer fired, so late
+        # timers do not eat into the capacity that a drill counts on.
+        while self._queue and self._busy < self._size:
+            job = self._queue.popleft()
+            self._busy += 1
+            due = max(free_since, job.arrived) + job.service_seconds()
+            self._loop.call_later(due - monotonic(), self._finish, job, due)
+
+    def _finish(self, job: JobT, due: float) -> None:
+        if monotonic() < due:  # uvloop's timers can fire a little early
+            self._loop.call_later(_TIMER_RESOLUTION_SECONDS, self._finish, job, due)
+            return
+        self._busy -= 1
+        self._start_queued(due)
+        job.complete()
+
+
+class SlidingSecond:
+    """A rate limit. Refused calls do not count toward it, nor do they lengthen a ban."""
+
+    def __init__(self) -> None:
+        self._admitted: deque[float] = deque()
+        self.banned_until = -math.inf
+
+    def admits(self, now: float, limit: int, ban_seconds: float) -> bool:
+        if now < self.banned_until:
+            return False
+        while self._admitted and self._admitted[0] <= now - 1:
+            self._admitted.popleft()
+        if len(self._admitted) >= limit:
+            self.banned_until = now + ban_seconds
+            return False
+        self._admitted.append(now)
+        return True

@@ -1,0 +1,87 @@
+"""What the providers really did, as `GET /control/ledger` tells it."""
+
+from typing import Literal, TypedDict, get_args
+
+Outcome = Literal[
+    "served",
+    "declined",
+    "rejected",
+    "failed",
+    "rate_limited",
+    "garbage",
+    "reset",
+    "lost",
+    "hung",
+    "cancelled",
+]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+
+class Calls(TypedDict):
+    received: int
+    in_flight: int
+    peak_in_flight: int
+    outcomes: dict[Outcome, int]
+
+
+class ProviderCalls(Calls):
+    operations: dict[str, Calls]
+
+
+class Row(TypedDict):
+    key: str | None
+    at: float
+
+
+class ChargeRow(Row):
+    order_id: str
+    amount: int
+    currency: str
+    voided: bool
+
+
+class ShipmentRow(Row):
+    order_id: str
+
+
+class PayoutRow(Row):
+    payout_id: str
+    bank: str
+    amount: int
+    currency: str
+
+
+class Ledger(TypedDict):
+    calls: dict[str, ProviderCalls]
+    charges: list[ChargeRow]
+    shipments: list[ShipmentRow]
+    payouts: list[PayoutRow]
+
+
+class CallCounter:
+    """Every call received is in flight or has exactly one outcome."""
+
+    def __init__(self) -> None:
+        self._in_flight = 0
+        self._peak_in_flight = 0
+        self._outcomes = dict.fromkeys(OUTCOMES, 0)
+
+    def begin(self) -> None:
+        self._in_flight += 1
+        if self._in_flight > self._peak_in_flight:
+            self._peak_in_flight = self._in_flight
+
+    def end(self, outcome: Outcome) -> None:
+        self._in_flight -= 1
+        self._outcomes[outcome] += 1
+
+    def restart_peak(self) -> None:
+        self._peak_in_flight = self._in_flight
+
+    def read(self) -> Calls:
+        return Calls(
+            received=self._in_flight + sum(self._outcomes.values()),
+            in_flight=self._in_flight,
+            peak_in_flight=self._peak_in_flight,
+            outcomes=dict(self._outcomes),
+        )

@@ -1,0 +1,93 @@
+"""One simulated provider: its operations, its fault, and what a change of fault does to it."""
+
+import asyncio
+from collections import defaultdict
+
+from failsoft_lab.simulators.books import Books
+from failsoft_lab.simulators.call import Call, Countdown, Endpoint
+from failsoft_lab.simulators.capacity import SlidingSecond, Workers
+from failsoft_lab.simulators.faults import OPERATIONS, Fault
+from failsoft_lab.simulators.ledger import CallCounter, ProviderCalls
+from failsoft_lab.simulators.operations import CONTRACT, parse_target
+from failsoft_lab.simulators.wire import Exchange, problem
+
+
+class Provider:
+    def __init__(self, name: str, books: Books) -> None:
+        self.name = name
+        self.fault = Fault()
+        self._counter = CallCounter()
+        self._endpoints = {
+            CONTRACT[operation].route: Endpoint(name, operation, books, self._counter)
+            for operation in OPERATIONS[name]
+        }
+        # By operation, or under None when the operations share them.
+        loop = asyncio.get_running_loop()
+        self._workers: dict[str | None, Workers[Call]] = defaultdict(lambda: Workers(loop))
+        self._windows: dict[str | None, SlidingSecond] = defaultdict(SlidingSecond)
+        self.set_fault(self.fault)
+
+    def receive(self, exchange: Exchange, target: str) -> None:
+        """`target` is what follows `/NAME/`."""
+        route, arguments = parse_target(exchange.method, target)
+        if endpoint := self._endpoints.get(route):
+            Call(endpoint, exchange, arguments).arrive()
+        else:
+            exchange.answer(problem(404, f"{self.name} answers {', '.join(self._endpoints)}"))
+
+    def set_fault(self, fault: Fault) -> None:
+        """Queues and bans carry over into a fault that still has `workers` or `rate_limit`."""
+        self.fault = fault
+        queued = self._take_queued()
+        failures: dict[str | None, Countdown] = {}
+        for endpoint in self._endpoints.values():
+            own = endpoint.fault = fault.of_operation(endpoint.operation)
+            endpoint.failures = failures.setdefault(
+                self._scope(endpoint, "fail_next"), Countdown(own.fail_next)
+            )
+            endpoint.workers = self._workers[self._scope(endpoint, "workers")]
+            endpoint.workers.resize(own.workers)
+            endpoint.window = self._windows[self._scope(endpoint, "rate_limit")]
+            if not own.hang:
+                for call in list(endpoint.hanging):
+                    call.stop_hanging()
+        self._forget_unused_windows()
+        for call in queued:
+            call.endpoint.workers.submit(call)
+
+    def reset(self) -> None:
+        """Healthy at once: a queued call is served only if its caller is still waiting."""
+        queued = self._take_queued()
+        self._workers.clear()
+        self.set_fault(Fault())
+        for call in queued:
+            if call.exchange.caller_left:
+                call.drop("cancelled")
+            else:
+                call.endpoint.workers.submit(call)
+
+    def start_run(self, seed: int) -> None:
+        self._counter.restart_peak()
+        for endpoint in self._endpoints.values():
+            endpoint.counter.restart_peak()
+            endpoint.reseed(seed)
+
+    def calls(self) -> ProviderCalls:
+        operations = {each.operation: each.counter.read() for each in self._endpoints.values()}
+        return ProviderCalls(**self._counter.read(), operations=operations)
+
+    def _scope(self, endpoint: Endpoint, field: str) -> str | None:
+        return endpoint.operation if self.fault.is_set_for(endpoint.operation, field) else None
+
+    def _take_queued(self) -> list[Call]:
+        queued = (call for workers in self._workers.values() for call in workers.take_queued())
+        return sorted(queued, key=lambda call: call.arrived)
+
+    def _forget_unused_windows(self) -> None:
+        limited = {
+            self._scope(endpoint, "rate_limit")
+            for endpoint in self._endpoints.values()
+            if endpoint.fault.rate_limit is not None
+        }
+        for scope in self._windows.keys() - limited:
+            del self._windows[scope]

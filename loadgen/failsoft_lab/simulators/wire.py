@@ -1,0 +1,147 @@
+"""HTTP/1.1 straight on the transport.
+
+A simulator has to do what a web framework prevents: drop a connection, stall in mid-body, and
+notice that its caller left. It also shares a core with the load generator, so a call must be cheap.
+"""
+
+import asyncio
+import contextlib
+import socket
+import struct
+from collections.abc import Callable
+from http.client import responses as status_phrases
+from typing import Any, NamedTuple, cast
+
+import httptools
+from pydantic_core import to_json
+
+MAX_REQUEST_BYTES = 256 * 1024
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # SO_LINGER on, for no time
+
+
+class Answer(NamedTuple):
+    status: int
+    document: dict[str, Any]
+    headers: str = ""
+    """Whole lines, each with its CRLF."""
+
+
+def problem(status: int, detail: str, headers: str = "", **members: Any) -> Answer:
+    """An RFC 9457 error."""
+    title = status_phrases.get(status, "Error")
+    document = {"type": "about:blank", "title": title, "status": status, "detail": detail}
+    return Answer(status, document | members, headers)
+
+
+class Exchange:
+    """One request, and the ways to answer it. All are safe after the caller has left."""
+
+    __slots__ = ("_connection", "body", "headers", "keep_alive", "method", "on_leave", "target")
+
+    def __init__(self, connection: "Connection") -> None:
+        self._connection = connection
+        self.method = ""
+        self.target = ""
+        self.headers: dict[bytes, bytes] = {}
+        self.body = b""
+        self.keep_alive = False
+        self.on_leave: Callable[[], None] | None = None
+
+    @property
+    def caller_left(self) -> bool:
+        return self._connection.transport.is_closing()
+
+    def answer(self, answer: Answer) -> None:
+        head, body = self.encode(answer)
+        self.finish(head + body)
+
+    def encode(self, answer: Answer) -> tuple[bytes, bytes]:
+        """The head and the body of a response."""
+        status, document, headers = answer
+        body = to_json(document)
+        media_type = "problem+json" if status >= 400 else "json"
+        if not self.keep_alive:
+            headers += "connection: close\r\n"
+        head = (
+            f"HTTP/1.1 {status} {status_phrases.get(status, '')}\r\n"
+            f"content-type: application/{media_type}\r\n"
+            f"content-length: {len(body)}\r\n{headers}\r\n"
+        )
+        return head.encode(), body
+
+    def write(self, data: bytes) -> None:
+        transport = self._connection.transport
+        if not transport.is_closing():
+            transport.write(data)
+
+    def finish(self, data: bytes) -> None:
+        self.write(data)
+        self._connection.unanswered = None
+        if not self.keep_alive:
+            self._connection.transport.close()
+
+    def drop(self) -> None:
+        """Reset the connection, as a crashed server would."""
+        transport = self._connection.transport
+        if not transport.is_closing():
+            sock = transport.get_extra_info("socket")
+            with contextlib.suppress(OSError):  # macOS refuses once the caller has reset it too
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+            transport.abort()
+
+
+class Connection(asyncio.Protocol):
+    """Hands each request to `handle`. Only the client closes an idle connection."""
+
+    transport: asyncio.Transport
+
+    def __init__(self, handle: Callable[[Exchange], None], registry: set["Connection"]) -> None:
+        self._handle = handle
+        self._registry = registry
+        self._parser = httptools.HttpRequestParser(self)
+        self._incoming = Exchange(self)
+        self._incoming_bytes = 0
+        self.unanswered: Exchange | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast("asyncio.Transport", transport)
+        self._registry.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._registry.discard(self)
+        if self.unanswered and self.unanswered.on_leave:
+            self.unanswered.on_leave()
+
+    def data_received(self, data: bytes) -> None:
+        self._incoming_bytes += len(data)
+        if self._incoming_bytes > MAX_REQUEST_BYTES:
+            self._incoming.answer(problem(413, f"the limit is {MAX_REQUEST_BYTES:,} bytes"))
+            return
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserCallbackError:
+            raise  # a bug here, not a bad request
+        except httptools.HttpParserError as error:
+            self._incoming.answer(problem(400, f"not HTTP/1.1: {error}"))
+        except httptools.HttpParserUpgrade:
+            pass  # an offer that a server may ignore
+
+    def on_url(self, url: bytes) -> None:
+        self._incoming.target += url.decode("latin-1")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._incoming.headers[name.lower()] = value
+
+    def on_body(self, body: bytes) -> None:
+        self._incoming.body += body
+
+    def on_message_complete(self) -> None:
+        exchange, self._incoming, self._incoming_bytes = self._incoming, Exchange(self), 0
+        if self.unanswered:
+            # Pipelined. Closing after the present answer tells the client to send it again.
+            self.unanswered.keep_alive = False
+        elif not self.transport.is_closing():
+            exchange.method = self._parser.get_method().decode()
+            exchange.keep_alive = self._parser.should_keep_alive()
+            self.unanswered = exchange
+            self._handle(exchange)

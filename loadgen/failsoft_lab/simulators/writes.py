@@ -1,0 +1,96 @@
+"""What healthy providers do with a POST, under the idempotency duties of docs/providers.md."""
+
+import sys
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, StrictInt
+
+from failsoft_lab.simulators.books import Books, Entry
+from failsoft_lab.simulators.reads import money
+from failsoft_lab.simulators.wire import Answer, problem
+
+DECLINED_TOKEN = "tok_declined"
+
+
+class _Money(BaseModel):
+    amount: StrictInt  # of any sign, so that the ledger shows what a careless service charged
+    currency: str
+
+
+class _Order(BaseModel):
+    order_id: str
+
+
+class _Charge(_Order):
+    amount: _Money
+    method: str
+    token: str
+
+
+class _Item(BaseModel):
+    sku: str
+    quantity: StrictInt
+
+
+class _Address(BaseModel):
+    country: str
+    postcode: str
+
+
+class _Shipment(_Order):
+    items: list[_Item]
+    address: _Address
+
+
+class _Payout(BaseModel):
+    payout_id: str
+    account: str
+    amount: _Money
+
+
+def charge(books: Books, key: str | None, body: bytes, *, decline: bool) -> Answer:
+    request = _Charge.model_validate_json(body)
+    if books.voids.find(key):
+        return problem(409, "this key was voided")
+    is_new = not books.charges.find(key)
+    if is_new and (decline or request.token == DECLINED_TOKEN or books.declines.find(key)):
+        books.declines.record(key, request.order_id)
+        return problem(402, "the card was declined")
+    entry = books.charges.record(key, request.order_id, *_amount(request.amount))
+    return _created(
+        entry,
+        charge_id=f"ch-{entry.number}",
+        order_id=entry.subject,
+        amount=money(entry.amount, entry.currency),
+    )
+
+
+def void(books: Books, key: str | None, body: bytes) -> Answer:
+    entry = books.voids.record(key, _Order.model_validate_json(body).order_id)
+    if charged := books.charges.find(key):
+        charged.voided = True
+    return Answer(200, {"order_id": entry.subject, "voided": True})
+
+
+def ship(books: Books, key: str | None, body: bytes) -> Answer:
+    entry = books.shipments.record(key, _Shipment.model_validate_json(body).order_id)
+    return _created(entry, shipment_id=f"sh-{entry.number}", order_id=entry.subject)
+
+
+def payout(books: Books, key: str | None, body: bytes, *, bank: str) -> Answer:
+    request = _Payout.model_validate_json(body)
+    entry = books.payouts[bank].record(key, request.payout_id, *_amount(request.amount))
+    return _created(
+        entry,
+        transfer_id=f"{bank}-{entry.number}",
+        payout_id=entry.subject,
+        amount=money(entry.amount, entry.currency),
+    )
+
+
+def _amount(sent: _Money) -> tuple[int, str]:
+    return sent.amount, sys.intern(sent.currency)
+
+
+def _created(entry: Entry, **fields: object) -> Answer:
+    return Answer(201, {**fields, "created_at": datetime.fromtimestamp(entry.at, UTC)})
