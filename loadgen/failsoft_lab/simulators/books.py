@@ -5,6 +5,7 @@ or with none, is new work, even for an order that they have seen.
 """
 
 import itertools
+import sys
 import time
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ class Entry:
     """The id of the order or payout."""
     amount: int
     currency: str
+    token: str
     voided: bool = False
 
 
@@ -39,12 +41,15 @@ class Journal:
     def find(self, key: str | None) -> Entry | None:
         return self._entries.get(key)
 
-    def record(self, key: str | None, subject: str, amount: int = 0, currency: str = "") -> Entry:
+    def record(
+        self, key: str | None, subject: str, amount: int = 0, currency: str = "", token: str = ""
+    ) -> Entry:
         """The first entry under `key`: this one, unless it is a repeat."""
         if first := self.find(key):
             return first
         number = next(self._numbers)
-        entry = Entry(number, key, time.time(), subject, amount, currency)
+        subject = key if key == subject else subject  # one string, not two, for each row kept
+        entry = Entry(number, key, time.time(), subject, amount, sys.intern(currency), token)
         self._entries[key or number] = entry
         if len(self._entries) > self._max_rows:
             self._entries.popitem(last=False)
@@ -68,6 +73,7 @@ class Books:
                 order_id=entry.subject,
                 amount=entry.amount,
                 currency=entry.currency,
+                token=entry.token,
                 voided=entry.voided,
                 key=entry.key,
                 at=entry.at,

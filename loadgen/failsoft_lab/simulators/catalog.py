@@ -1,6 +1,7 @@
 """What the shop sells. Prices depend on the SKU alone, so a drill can check any total."""
 
 CURRENCY = "EUR"
+RATES = {"USD": 1.09, "GBP": 0.85, "CHF": 0.94, "JPY": 163.2}
 SKUS = tuple(f"SKU-{number:03}" for number in range(1, 101))
 
 _LOWEST_PRICE_CENTS = 1299

@@ -37,6 +37,7 @@ class ChargeRow(Row):
     order_id: str
     amount: int
     currency: str
+    token: str
     voided: bool
 
 

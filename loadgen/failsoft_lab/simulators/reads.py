@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from zlib import crc32
 
-from failsoft_lab.simulators.catalog import CURRENCY, SKUS, price_of
+from failsoft_lab.simulators.catalog import CURRENCY, RATES, SKUS, price_of
 from failsoft_lab.simulators.wire import Answer, problem
 
 Arguments = dict[str, str]
@@ -16,7 +16,6 @@ _MATERIALS = (
 )
 _THINGS = ("lamp", "tray", "vase", "stool", "clock", "bowl", "shelf", "basket", "frame", "coaster")
 _REVIEWS = ((5, "Just as pictured."), (4, "Well made."), (3, "Smaller than expected."))
-_RATES = {"USD": 1.09, "GBP": 0.85, "CHF": 0.94, "JPY": 163.2}
 _STATEMENT = (("Top-up", 5000), ("Order", -2598), ("Refund", 1299))
 _RELATED_COUNT = 3
 _BALANCE_CENTS = range(1_000, 500_000)
@@ -69,7 +68,7 @@ def latest(provider: str, arguments: Arguments) -> Answer:
 
 
 def rates(provider: str, arguments: Arguments) -> Answer:
-    return Answer(200, {"base": CURRENCY, "rates": _RATES, "as_of": datetime.now(UTC)})
+    return Answer(200, {"base": CURRENCY, "rates": RATES, "as_of": datetime.now(UTC)})
 
 
 def quote(provider: str, arguments: Arguments) -> Answer:

@@ -1,6 +1,5 @@
 """What healthy providers do with a POST, under the idempotency duties of docs/providers.md."""
 
-import sys
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, StrictInt
@@ -56,7 +55,8 @@ def charge(books: Books, key: str | None, body: bytes, *, decline: bool) -> Answ
     if is_new and (decline or request.token == DECLINED_TOKEN or books.declines.find(key)):
         books.declines.record(key, request.order_id)
         return problem(402, "the card was declined")
-    entry = books.charges.record(key, request.order_id, *_amount(request.amount))
+    sent = request.amount
+    entry = books.charges.record(key, request.order_id, sent.amount, sent.currency, request.token)
     return _created(
         entry,
         charge_id=f"ch-{entry.number}",
@@ -79,17 +79,14 @@ def ship(books: Books, key: str | None, body: bytes) -> Answer:
 
 def payout(books: Books, key: str | None, body: bytes, *, bank: str) -> Answer:
     request = _Payout.model_validate_json(body)
-    entry = books.payouts[bank].record(key, request.payout_id, *_amount(request.amount))
+    sent = request.amount
+    entry = books.payouts[bank].record(key, request.payout_id, sent.amount, sent.currency)
     return _created(
         entry,
         transfer_id=f"{bank}-{entry.number}",
         payout_id=entry.subject,
         amount=money(entry.amount, entry.currency),
     )
-
-
-def _amount(sent: _Money) -> tuple[int, str]:
-    return sent.amount, sys.intern(sent.currency)
 
 
 def _created(entry: Entry, **fields: object) -> Answer:
