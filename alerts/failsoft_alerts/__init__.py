@@ -2,5 +2,6 @@
 
 from failsoft_alerts.files import alertmanager_file, rules_file, rules_text
 from failsoft_alerts.rules import ALERTS
+from failsoft_alerts.runbooks import runbook
 
-__all__ = ["ALERTS", "alertmanager_file", "rules_file", "rules_text"]
+__all__ = ["ALERTS", "alertmanager_file", "rules_file", "rules_text", "runbook"]
