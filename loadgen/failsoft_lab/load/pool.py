@@ -16,7 +16,7 @@ import httptools
 
 from failsoft_lab.load.request import Request, Target
 
-MAX_KEPT_BODY_BYTES = 1024 * 1024
+MAX_KEPT_BODY_BYTES = 64 * 1024
 MAX_HEAD_BYTES = 1024 * 1024
 # Under the 5 s of uvicorn, Node.js and Apache, so that a request does not cross the server's close.
 MAX_IDLE_SECONDS = 4.0
@@ -79,6 +79,8 @@ class Pool:
 
 class _Connection(asyncio.Protocol):
     transport: asyncio.Transport
+    _is_framed: bool
+    """Whether the headers say where the body ends."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
@@ -130,8 +132,7 @@ class _Connection(asyncio.Protocol):
             self._deliver(reusable)
 
     def on_body(self, body: bytes) -> None:
-        if len(self._body) < MAX_KEPT_BODY_BYTES:
-            self._body += body
+        self._body += body[: MAX_KEPT_BODY_BYTES - len(self._body)]
 
     def on_message_complete(self) -> None:
         if self._status >= 200:
@@ -141,7 +142,7 @@ class _Connection(asyncio.Protocol):
 
     def _expect_answer(self) -> None:
         self._status = 0
-        self._is_framed: bool = False
+        self._is_framed = False
         self._received_bytes = 0
         self._body = bytearray()
 

@@ -1,7 +1,9 @@
 """A request, the server that it goes to, and its bytes on the wire."""
 
+import itertools
+import secrets
 import ssl
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote, urlsplit
@@ -66,6 +68,12 @@ class Target:
 
     def tls(self) -> ssl.SSLContext | None:
         return ssl.create_default_context() if self.is_https else None
+
+
+def unique_keys() -> Iterator[str]:
+    """Not from a seed: a key used in an earlier run would only replay that run's answer."""
+    run = secrets.token_hex(8)
+    return (f"{run}-{number}" for number in itertools.count())
 
 
 def escape_path(path: str) -> str:

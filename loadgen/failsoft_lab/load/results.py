@@ -28,6 +28,7 @@ class Result:
     outcome: Outcome
     status: int | None = None
     body: bytes = b""
+    """Its first 64 KiB."""
     error: str | None = None
     """Why there was no answer."""
     attempts: int = 1

@@ -1,12 +1,10 @@
 """The requests that the shop's customers make."""
 
-import itertools
 import random
-import secrets
 
 from pydantic_core import to_json
 
-from failsoft_lab.load.request import Request
+from failsoft_lab.load.request import Request, unique_keys
 from failsoft_lab.simulators.catalog import SKUS
 
 CHECKOUT_KINDS = ("card", "wallet")
@@ -45,9 +43,7 @@ class Shoppers:
 
     def __init__(self, seed: int = 0) -> None:
         self._random = random.Random(seed)
-        # Not from the seed: a key used in an earlier run would only replay that run's order.
-        run = secrets.token_hex(8)
-        self._keys = (f"{run}-{number}" for number in itertools.count())
+        self._keys = unique_keys()
 
     def request(self, kind: str) -> Request:
         choose = self._random.choice
