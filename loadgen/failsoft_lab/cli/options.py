@@ -1,10 +1,26 @@
 """Options and parameter types that several commands share."""
 
 from pathlib import Path
+from typing import TypeVar, cast
 
 import click
+from click.core import ParameterSource
 
 from failsoft.durations import parse_duration
+from failsoft_lab.stack.options import LOOPBACK
+
+DEFAULT_DATA_DIR = Path(".failsoft")
+
+
+ValueT = TypeVar("ValueT")
+
+
+def inherited(name: str, own: ValueT) -> ValueT:
+    """A subcommand's option, which counts as well when it is typed before the subcommand."""
+    context = click.get_current_context()
+    if context.parent and context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+        return cast("ValueT", context.parent.params.get(name, own))
+    return own
 
 
 class _Duration(click.ParamType[float]):
@@ -29,11 +45,28 @@ data_dir_option = click.option(
     "--data-dir",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    default=".failsoft",
+    default=DEFAULT_DATA_DIR,
     show_default=True,
     envvar="FAILSOFT_DATA_DIR",
     show_envvar=True,
     help="Where the lab keeps its database, tokens and logs.",
+)
+
+host_option = click.option(
+    "--host",
+    metavar="ADDRESS",
+    default=LOOPBACK,
+    show_default=True,
+    help="The address to listen on. 0.0.0.0 lets other machines in.",
+)
+
+port_option = click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    default=8000,
+    show_default=True,
+    help="The service's port. 0 picks a free one.",
 )
 
 settings_option = click.option(

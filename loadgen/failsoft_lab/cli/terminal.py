@@ -1,6 +1,7 @@
 """How commands print: users' text stays text, and a pipe gets no color."""
 
 import json
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -23,6 +24,16 @@ def console(*, stderr: bool = False) -> "Console":
 
 def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
+
+
+def print_columns(
+    rows: Sequence[Sequence[str]], stands_out: Callable[[Sequence[str]], bool] = lambda _: False
+) -> None:
+    """One line a row, never wrapped, so that it suits `grep`. It spares the import of rich."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        line = printable("  ".join(map(str.ljust, row, widths)).rstrip())
+        click.echo(click.style(line, fg="yellow", bold=True) if stands_out(row) else line)
 
 
 def note(message: str) -> None:

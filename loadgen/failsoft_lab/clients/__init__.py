@@ -1,0 +1,1 @@
+"""Light clients for the lab, the service's admin API and Prometheus."""

@@ -1,0 +1,57 @@
+"""The service's admin API."""
+
+from typing import TypedDict, cast
+from urllib.parse import quote
+
+from failsoft_lab.clients.json_api import JsonApi
+
+
+class Flag(TypedDict):
+    name: str
+    enabled: bool
+    description: str
+    reason: str | None
+    actor: str | None
+    changed_at: float | None
+    expires_at: float | None
+
+
+class Job(TypedDict):
+    id: str
+    kind: str
+    destination: str
+    state: str
+    runs: int
+    created_at: float
+    last_error: str | None
+
+
+class AdminClient(JsonApi):
+    def __init__(self, url: str, token: str) -> None:
+        super().__init__("The service", url, token)
+
+    async def flags(self) -> list[Flag]:
+        return cast("list[Flag]", (await self.call("GET", "/admin/flags"))["flags"])
+
+    async def set_flag(
+        self,
+        name: str,
+        *,
+        enabled: bool,
+        reason: str,
+        ttl_seconds: float | None = None,
+        actor: str | None = None,
+    ) -> Flag:
+        fields = {"enabled": enabled, "reason": reason, "ttl_seconds": ttl_seconds, "actor": actor}
+        body = {key: value for key, value in fields.items() if value is not None}
+        return cast("Flag", await self.call("PUT", f"/admin/flags/{quote(name, safe='')}", body))
+
+    async def jobs(self, state: str, limit: int) -> list[Job]:
+        answer = await self.call("GET", "/admin/jobs", query={"state": state, "limit": str(limit)})
+        return cast("list[Job]", answer["jobs"])
+
+    async def retry_job(self, job_id: str) -> None:
+        await self.call("POST", f"/admin/jobs/{quote(job_id, safe='')}/retry")
+
+    async def metrics(self) -> str:
+        return (await self.read("/metrics")).decode()

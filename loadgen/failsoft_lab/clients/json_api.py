@@ -1,0 +1,128 @@
+"""JSON over HTTP, with each failure as a sentence for the person at the terminal."""
+
+import json
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from datetime import timedelta
+from typing import Any, Self
+
+from pyreqwest.client import ClientBuilder
+from pyreqwest.exceptions import RequestError, RequestTimeoutError
+from pyreqwest.request import RequestBuilder
+from pyreqwest.response import Response
+
+from failsoft.errors import InputError
+
+TIMEOUT_SECONDS = 15.0
+# Under uvicorn's 5 s, so that no request meets a connection that the server is closing.
+IDLE_CONNECTION_SECONDS = 2.0
+MAX_QUOTED_CHARACTERS = 200
+
+
+class Unreachable(InputError):
+    """No usable answer came."""
+
+
+class Refused(InputError):
+    """The answer was not a 2xx."""
+
+    def __init__(self, status: int, problem: dict[str, Any]) -> None:
+        super().__init__(problem["detail"])
+        self.status = status
+        self.problem = problem
+
+
+class JsonApi:
+    def __init__(self, name: str, url: str, token: str | None = None) -> None:
+        self.name = name
+        self.url = url.rstrip("/")
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._http = (
+            ClientBuilder()
+            .no_proxy()
+            .follow_redirects(False)
+            .pool_idle_timeout(timedelta(seconds=IDLE_CONNECTION_SECONDS))
+            .build()
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        query: Mapping[str, str] | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Any:
+        """The answer's JSON, or None if it has no body."""
+        request = self._request(method, path, body).headers(headers or {}).query(query or {})
+        content = await self._send(request, timeout)
+        try:
+            return json.loads(content) if content else None
+        except ValueError:
+            raise Unreachable(f"{self.url}{path} did not answer with JSON.") from None
+
+    async def read(self, path: str, timeout: float = TIMEOUT_SECONDS) -> bytes:
+        return await self._send(self._request("GET", path, None), timeout)
+
+    async def answers(self, path: str, timeout: float = 1.0) -> bool:
+        """Whether `path` gives a 2xx now."""
+        try:
+            await self.read(path, timeout)
+        except (Unreachable, Refused):
+            return False
+        return True
+
+    @asynccontextmanager
+    async def hold(self, method: str, path: str, body: object) -> AsyncIterator[Response]:
+        """An answer whose connection stays open until the block, or this process, ends."""
+        request = self._request(method, path, body).streamed_read_buffer_limit(0).build_streamed()
+        with self._explained():
+            response = await request.__aenter__()
+        try:
+            await self._refuse_unless_2xx(response)
+            yield response
+        finally:
+            await request.__aexit__(None, None, None)
+
+    def _request(self, method: str, path: str, body: object) -> RequestBuilder:
+        request = self._http.request(method, self.url + path).headers(self.headers)
+        if body is None:
+            return request
+        text = json.dumps(body, default=str)
+        return request.header("Content-Type", "application/json").body_text(text)
+
+    async def _send(self, request: RequestBuilder, timeout: float) -> bytes:
+        with self._explained():
+            response = await request.timeout(timedelta(seconds=timeout)).build().send()
+            await self._refuse_unless_2xx(response)
+            return bytes(await response.bytes())
+
+    async def _refuse_unless_2xx(self, response: Response) -> None:
+        if 200 <= response.status < 300:
+            return
+        text = await response.text()
+        detail = f"{self.name} answered {response.status}: {text[:MAX_QUOTED_CHARACTERS]}"
+        is_problem = response.get_header("content-type") == "application/problem+json"
+        raise Refused(
+            response.status, {"detail": detail} | (json.loads(text) if is_problem else {})
+        )
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except RequestTimeoutError:
+            raise Unreachable(f"{self.name} at {self.url} did not answer in time.") from None
+        except RequestError:
+            raise Unreachable(f"{self.name} at {self.url} cannot be reached.") from None

@@ -1,0 +1,123 @@
+"""A lab seen from outside: its own API, its service's admin API and its Prometheus."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, cast
+from urllib.parse import quote
+
+from failsoft_lab import cores
+from failsoft_lab.clients.admin import AdminClient
+from failsoft_lab.clients.json_api import JsonApi, Unreachable
+from failsoft_lab.clients.prometheus import PrometheusClient
+from failsoft_lab.lab_file import LabFile
+
+LEASE_HEADER = "Failsoft-Lease"
+# Past every limit that the lab itself sets on a restart, so that its own explanation arrives.
+RESTART_TIMEOUT_SECONDS = 300.0
+
+Faults = dict[str, dict[str, Any]]
+"""For each provider with a fault, the fields that are set."""
+
+
+class LabClient(JsonApi):
+    def __init__(self, file: LabFile) -> None:
+        super().__init__("The lab", file.lab, file.lab_token)
+        self.file = file
+        self.admin = AdminClient(file.service, file.admin_token)
+        self.prometheus = PrometheusClient(file.prometheus) if file.prometheus else None
+
+    async def close(self) -> None:
+        await self.admin.close()
+        if self.prometheus:
+            await self.prometheus.close()
+        await super().close()
+
+    async def faults(self) -> Faults:
+        return await self._faults("GET")
+
+    async def set_fault(self, provider: str, fields: Mapping[str, Any]) -> Faults:
+        """Replaces the provider's fault. `carriers` stands for all ten."""
+        return await self._faults("PUT", provider, fields)
+
+    async def clear_faults(self, provider: str | None = None) -> Faults:
+        return await self._faults("DELETE", provider)
+
+    async def traffic(self) -> float:
+        """Background requests a second."""
+        return float((await self.call("GET", "/api/traffic"))["rate"])
+
+    async def set_traffic(self, rate: float) -> None:
+        await self.call("PUT", "/api/traffic", {"rate": rate})
+
+    async def reset(self) -> dict[str, Any]:
+        """Says what it undid: `faults_cleared`, `flags_turned_on`, and the `rate` of traffic."""
+        return cast("dict[str, Any]", await self.call("POST", "/api/reset"))
+
+    async def calls(self) -> dict[str, Any]:
+        """The ledger's `calls` alone, which is cheap enough to poll."""
+        return cast("dict[str, Any]", (await self.call("GET", "/api/calls"))["calls"])
+
+    async def ledger(self, since: float = 0) -> dict[str, Any]:
+        """With the rows from `since`, in seconds since the Unix epoch."""
+        return cast("dict[str, Any]", await self.call("GET", f"/api/ledger?since={since}"))
+
+    @asynccontextmanager
+    async def lease(self, holder: str) -> AsyncIterator["Lease"]:
+        """Sole use of the lab. It is put back as it was when the block or this process ends."""
+        usual_cores = cores.available()
+        async with self.hold("POST", "/api/lease", {"holder": holder}) as response:
+            self.headers[LEASE_HEADER] = response.headers[LEASE_HEADER]
+            try:
+                yield Lease(self, usual_cores)
+            finally:
+                try:
+                    with suppress(Unreachable):  # a lab that is gone has nothing to put back
+                        await self.call("DELETE", "/api/lease", timeout=RESTART_TIMEOUT_SECONDS)
+                finally:
+                    del self.headers[LEASE_HEADER]
+                    cores.confine(usual_cores)
+
+    async def _faults(
+        self, method: str, provider: str | None = None, fields: Mapping[str, Any] | None = None
+    ) -> Faults:
+        path = "/api/faults" if provider is None else f"/api/faults/{quote(provider, safe='')}"
+        return cast("Faults", (await self.call(method, path, fields))["faults"])
+
+
+@dataclass(frozen=True)
+class FreshService:
+    pinned: bool
+    """Whether it has a core to itself. That takes Linux and two cores."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    _lab: LabClient
+    _usual_cores: frozenset[int]
+
+    async def fresh_service(
+        self,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        keep_settings: bool = False,
+        seed: int | None = None,
+        pin: bool = False,
+    ) -> FreshService:
+        """A new service process on the same port, with an empty database and no past.
+
+        On return the background traffic is paused, no fault is set, and none of our alerts is
+        pending or firing. `settings` lie over the defaults or, with `keep_settings`, over the
+        lab's own. `pin` gives the service one core, and the lab and this process the others.
+        """
+        body = {"settings": settings or {}, "keep_settings": keep_settings, "seed": seed}
+        answer = await self._post("/api/lease/service", body | {"pin": pin})
+        cores.confine(frozenset(answer["lab_cores"]) if answer["pinned"] else self._usual_cores)
+        return FreshService(answer["pinned"])
+
+    async def kill_service(self) -> None:
+        """SIGKILLs the service, and returns once its successor answers from the same database."""
+        await self._post("/api/lease/kill", None)
+
+    async def _post(self, path: str, body: object) -> Any:
+        return await self._lab.call("POST", path, body, timeout=RESTART_TIMEOUT_SECONDS)

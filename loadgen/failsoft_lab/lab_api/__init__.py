@@ -1,0 +1,1 @@
+"""The lab's HTTP API: faults, traffic, the ledger and the lease."""

@@ -1,0 +1,77 @@
+"""Who may use the lab's API.
+
+A token travels only in the Authorization header, and no CORS header is ever sent, so a page from
+another site can neither send nor read a request that counts.
+"""
+
+import hmac
+import ipaddress
+import socket
+from collections.abc import Collection
+from typing import Annotated
+
+from fastapi import Depends, HTTPException
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from failsoft_lab.lab_api.problems import problem
+from failsoft_lab.stack.options import LOOPBACK, LabOptions
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+class Access:
+    """Each method is a dependency that admits one role."""
+
+    def __init__(self, lab_token: str) -> None:
+        self._lab_token = lab_token.encode()
+
+    async def trainer(self, bearer: Bearer) -> None:
+        """May see and change everything."""
+        if not hmac.compare_digest(bearer.credentials.encode() if bearer else b"", self._lab_token):
+            raise HTTPException(
+                401,
+                "This needs the lab's token. `failsoft links` prints it.",
+                {"WWW-Authenticate": "Bearer"},
+            )
+
+    async def viewer(self, bearer: Bearer) -> None:
+        """May see what an operator on call would."""
+        await self.trainer(bearer)
+
+
+class KnownHostsOnly:
+    """Stops DNS rebinding, in which a web site points its own name at this machine.
+
+    That takes a name, so any address is welcome, and a class can join by the trainer's address.
+    """
+
+    def __init__(self, app: ASGIApp, names: Collection[str]) -> None:
+        self._app = app
+        self._names = names
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and not self._knows(Headers(scope=scope).get("host", "")):
+            advice = "Use its address, or start it with --allow-host NAME."
+            app = problem(421, f"The lab does not answer to this host name. {advice}")
+        await app(scope, receive, send)
+
+    def _knows(self, host_and_port: str) -> bool:
+        name, _, port = host_and_port.lower().rpartition(":")
+        if not (name and port.isdigit()):
+            name = host_and_port.lower()
+        try:
+            ipaddress.ip_address(name.strip("[]"))
+        except ValueError:
+            return name in self._names
+        return True
+
+
+def host_names(options: LabOptions) -> frozenset[str]:
+    names = {"localhost", options.host, *options.host_names}
+    if options.host != LOOPBACK:
+        machine = socket.gethostname()
+        names |= {machine, f"{machine.partition('.')[0]}.local"}
+    return frozenset(name.lower() for name in names)

@@ -1,0 +1,25 @@
+"""The lab's routes, and who may use each."""
+
+from fastapi import Depends, FastAPI
+
+from failsoft_lab.lab_api.access import Access, KnownHostsOnly, host_names
+from failsoft_lab.lab_api.controls import controls_router
+from failsoft_lab.lab_api.discovery import discovery_router
+from failsoft_lab.lab_api.leasing import lease_router
+from failsoft_lab.lab_api.problems import answer_failures_as_problems
+from failsoft_lab.stack.lab import Lab
+
+MAX_BODY_BYTES = 100_000
+
+
+def create_app(lab: Lab) -> FastAPI:
+    app = FastAPI(title="failsoft lab", openapi_url=None, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(KnownHostsOnly, names=host_names(lab.options))
+    answer_failures_as_problems(app)
+
+    access = Access(lab.tokens.lab)
+    trainer_only = [Depends(access.trainer)]
+    app.include_router(controls_router(lab), dependencies=trainer_only)
+    app.include_router(lease_router(lab), dependencies=trainer_only)
+    app.include_router(discovery_router(lab))
+    return app

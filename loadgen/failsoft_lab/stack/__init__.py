@@ -1,0 +1,1 @@
+"""Runs the lab's processes. `wiring.running_lab` puts them together."""

@@ -1,0 +1,30 @@
+"""What one lab is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+BACKGROUND_RATE_PER_SECOND = 50.0
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class LabOptions:
+    data_dir: Path
+    host: str = LOOPBACK
+    """For the service and the control room. The simulators and Prometheus stay on loopback."""
+    port: int = 0
+    """The service's port, which the others follow; 0 picks free ones."""
+    host_names: tuple[str, ...] = ()
+    """Further names under which browsers may reach the control room."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Checked tables, as `read_layers` gives them."""
+    database: str | None = field(default=None, repr=False)
+    replicas: int = 1
+    traffic_rate: float = 0.0
+    prometheus: Path | str | None = None
+    """The executable to run, or the URL of one that already runs."""
+    rules: Path | None = None
+    start_service: bool = True
+    """False leaves that to the first lease, which would only replace it."""

@@ -1,0 +1,162 @@
+"""The lab's Prometheus: one that it runs itself, or one that somebody else does."""
+
+import secrets
+import signal
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+
+from failsoft.errors import InputError
+from failsoft_alerts import ALERTS
+from failsoft_lab.clients.prometheus import PrometheusClient
+from failsoft_lab.stack.data_directory import DataDirectory
+from failsoft_lab.stack.options import LOOPBACK
+from failsoft_lab.stack.prometheus_files import (
+    JOB,
+    RUN_LABEL,
+    write_configuration,
+    write_own_rules,
+)
+from failsoft_lab.stack.supervised import Launch, Supervised
+from failsoft_lab.stack.waiting import comes_true
+
+ANSWER_TIMEOUT_SECONDS = 5.0
+QUIET_TIMEOUT_SECONDS = 120.0
+# A window that holds only the end of a fault can still start an alert, so outlast the shortest.
+EXTERNAL_QUIET_SECONDS = 12.0
+FLAGS = (
+    "--enable-feature=exemplar-storage",
+    "--storage.tsdb.retention.time=2d",
+    "--storage.tsdb.retention.size=1GB",
+)
+
+
+class OwnPrometheus:
+    def __init__(
+        self,
+        executable: Path,
+        port: int,
+        directory: DataDirectory,
+        replica_urls: Sequence[str],
+        lab_url: str,
+        own_rules: dict[str, bytes],
+        tell: Callable[[str], None],
+    ) -> None:
+        self.client = PrometheusClient(f"http://{LOOPBACK}:{port}")
+        self.process = Supervised(
+            "Prometheus", directory.new_log("prometheus"), self._is_ready, tell
+        )
+        self._executable = executable
+        self._port = port
+        self._home = directory.path / "prometheus"
+        self._replica_urls = replica_urls
+        self._lab_url = lab_url
+        self._run = ""
+        write_own_rules(self._home, own_rules)
+
+    async def start(self) -> None:
+        configuration = self._configure_new_run()
+
+        def command() -> list[str | Path]:
+            return [
+                self._executable,
+                f"--config.file={configuration}",
+                f"--storage.tsdb.path={self._home / 'data'}",
+                f"--web.listen-address={LOOPBACK}:{self._port}",
+                *FLAGS,
+            ]
+
+        launch = Launch(command())
+        await self.process.start(launch)
+        self.process.launch = replace(launch, command=command())  # now with the port it chose
+
+    async def close(self) -> None:
+        await self.process.stop()
+        await self.client.close()
+
+    async def forget_the_past(self) -> None:
+        """Call it while the service is stopped, so that no scrape gets the wrong run's label."""
+        self._configure_new_run()
+        self.process.send_signal(signal.SIGHUP)
+
+        async def reloaded() -> bool:
+            return self._run.encode() in await self.client.read("/api/v1/rules")
+
+        if not await comes_true(reloaded, QUIET_TIMEOUT_SECONDS):
+            raise InputError("Prometheus did not reload its rules; see logs/prometheus.log.")
+
+    async def wait_until_quiet(self) -> None:
+        """Also until it has seen the new counters at zero, or `rate` would miss the first rise."""
+        seen = f'count(count by (instance) (failsoft_storage_up{{{RUN_LABEL}="{self._run}"}}))'
+
+        async def scraped() -> bool:
+            return bool(await self.client.query(f"{seen} == {len(self._replica_urls)}"))
+
+        if not await comes_true(scraped, QUIET_TIMEOUT_SECONDS):
+            raise InputError(f"Prometheus cannot scrape the service; see {self.client.url}/targets")
+        await _wait_for_no_alert(self.client, lasting_seconds=0)
+
+    def _configure_new_run(self) -> Path:
+        self._run = f"run-{secrets.token_hex(4)}"
+        return write_configuration(self._home, self._replica_urls, self._lab_url, self._run)
+
+    async def _is_ready(self) -> bool:
+        if not self._port:
+            self._port = _listening_port(self.process.pid)
+            self.client.url = f"http://{LOOPBACK}:{self._port}"
+        return bool(self._port) and await self.client.answers("/-/ready")
+
+
+class ExternalPrometheus:
+    """Its rules are not ours to reload, so alerts from the past can only be waited out."""
+
+    process = None
+
+    def __init__(self, url: str) -> None:
+        self.client = PrometheusClient(url)
+
+    async def start(self) -> None:
+        async def answers() -> bool:
+            return await self.client.answers("/api/v1/query?query=1")
+
+        if not await comes_true(answers, ANSWER_TIMEOUT_SECONDS):
+            raise InputError(f"--prometheus: no Prometheus answers at {self.client.url}")
+
+    async def close(self) -> None:
+        await self.client.close()
+
+    async def forget_the_past(self) -> None:
+        """It cannot."""
+
+    async def wait_until_quiet(self) -> None:
+        await _wait_for_no_alert(self.client, EXTERNAL_QUIET_SECONDS)
+
+
+async def _wait_for_no_alert(client: PrometheusClient, lasting_seconds: float) -> None:
+    ours = {alert.name for alert in ALERTS}
+    active: set[str] = set()
+    last_active_at = time.monotonic()
+
+    async def quiet() -> bool:
+        nonlocal active, last_active_at
+        if now_active := ours & {alert["labels"]["alertname"] for alert in await client.alerts()}:
+            active, last_active_at = now_active, time.monotonic()
+        return not now_active and time.monotonic() - last_active_at >= lasting_seconds
+
+    if not await comes_true(quiet, QUIET_TIMEOUT_SECONDS):
+        raise InputError(
+            f"With a fresh service and no traffic, Prometheus still has {', '.join(sorted(active))}"
+            f". Does it scrape this lab as job {JOB!r}, and use the drill profile of the rules?"
+        )
+
+
+def _listening_port(pid: int | None) -> int:
+    """0 until the process listens."""
+    try:
+        connections = psutil.Process(pid).net_connections("tcp")
+    except psutil.NoSuchProcess:
+        return 0
+    return next((each.laddr.port for each in connections if each.status == psutil.CONN_LISTEN), 0)

@@ -1,0 +1,70 @@
+"""The configuration and rule files of the lab's own Prometheus.
+
+Each start of the service is a *run*, whose series carry its id in the label `lab_run`. Our rules
+are loaded to see the present run alone. So a new run has no alert from the one before, at once,
+while the dashboards, which ignore the label, keep their history.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import yaml
+
+from failsoft.errors import InputError
+from failsoft_alerts import rules_text
+from failsoft_alerts.scope import Matcher, Scope
+
+JOB = "failsoft"
+RUN_LABEL = "lab_run"
+
+
+def read_own_rules(directory: Path) -> dict[str, bytes]:
+    """The rule files by name. promtool's test files may lie beside them, and are left out."""
+    rules = {}
+    for file in sorted([*directory.glob("*.yml"), *directory.glob("*.yaml")]):
+        try:
+            content = file.read_bytes()
+            document = yaml.safe_load(content)
+        except OSError as error:
+            raise InputError(f"{file}: {error.strerror}") from None
+        except yaml.YAMLError as error:
+            raise InputError(f"{file}: not valid YAML: {error}") from None
+        if not (isinstance(document, dict) and "tests" in document):
+            rules[file.name] = content
+    if not rules:
+        raise InputError(f"--rules {directory}: it holds no rule file (*.yml or *.yaml)")
+    return rules
+
+
+def write_own_rules(directory: Path, rules: dict[str, bytes]) -> None:
+    """Prometheus gets copies, so that a file in mid-edit cannot fail a later reload."""
+    copies = directory / "own-rules"
+    copies.mkdir(parents=True, exist_ok=True)
+    for stale in copies.iterdir():
+        stale.unlink()
+    for name, content in rules.items():
+        (copies / name).write_bytes(content)
+
+
+def write_configuration(
+    directory: Path, replica_urls: Sequence[str], lab_url: str, run: str
+) -> Path:
+    # The empty alternative admits `up` and the recorded series, which have no such label.
+    scope = Scope(selector=(Matcher("job", "=", JOB), Matcher(RUN_LABEL, "=~", f"{run}|")))
+    rules = rules_text("drill", scope, runbook_url=f"{lab_url}/#runbook={{alert}}")
+    (directory / "rules.yml").write_text(rules, encoding="utf-8")
+    scrape = {
+        "job_name": JOB,
+        "static_configs": [{"targets": [urlsplit(url).netloc for url in replica_urls]}],
+        # A change here applies on reload. A target's label would wait for 5 s of discovery.
+        "metric_relabel_configs": [{"target_label": RUN_LABEL, "replacement": run}],
+    }
+    configuration = {
+        "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
+        "rule_files": ["rules.yml", "own-rules/*"],
+        "scrape_configs": [scrape],
+    }
+    file = directory / "prometheus.yml"
+    file.write_text(yaml.safe_dump(configuration, sort_keys=False))
+    return file

@@ -1,0 +1,64 @@
+"""The service's processes, each on a port that the lab holds for it."""
+
+import asyncio
+import socket
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from failsoft_lab.clients.admin import AdminClient
+from failsoft_lab.lab_file import Replica
+from failsoft_lab.stack import children
+from failsoft_lab.stack.data_directory import DataDirectory
+from failsoft_lab.stack.ports import hang_up_on_backlog, url_of
+from failsoft_lab.stack.supervised import STOP_GRACE_SECONDS, Supervised
+
+
+class Replicas:
+    def __init__(
+        self,
+        listeners: Sequence[socket.socket],
+        directory: DataDirectory,
+        admin_token: str,
+        tell: Callable[[str], None],
+    ) -> None:
+        self._listeners = listeners
+        self._admin_token = admin_token
+        self.urls = [url_of(listener) for listener in listeners]
+        self.admins = [AdminClient(url, admin_token) for url in self.urls]
+        self.processes = [
+            Supervised(
+                "The service" if len(listeners) == 1 else f"Replica {number}",
+                directory.new_log("service" if number == 1 else f"service-{number}"),
+                partial(admin.answers, "/healthz"),
+                tell,
+            )
+            for number, admin in enumerate(self.admins, start=1)
+        ]
+
+    def __len__(self) -> int:
+        return len(self.processes)
+
+    def describe(self) -> tuple[Replica, ...]:
+        return tuple(map(Replica, self.urls, (process.pid for process in self.processes)))
+
+    async def start(self, settings: Mapping[str, Any], databases: Sequence[str]) -> None:
+        starts = (
+            process.start(children.service(listener, settings, database, self._admin_token))
+            for process, listener, database in zip(
+                self.processes, self._listeners, databases, strict=True
+            )
+        )
+        for failure in await asyncio.gather(*starts, return_exceptions=True):
+            if failure:
+                raise failure
+
+    async def stop(self, grace_seconds: float = STOP_GRACE_SECONDS) -> None:
+        await asyncio.gather(*(process.stop(grace_seconds) for process in self.processes))
+        for listener in self._listeners:
+            hang_up_on_backlog(listener)
+
+    async def close(self) -> None:
+        await self.stop()
+        for admin in self.admins:
+            await admin.close()
