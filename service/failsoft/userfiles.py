@@ -1,9 +1,7 @@
 """Reads the TOML that people write, and turns each mistake into a sentence that locates it."""
 
-import difflib
 import tomllib
-import typing
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,6 +18,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from failsoft.durations import DURATION_PATTERN, format_duration, parse_duration
 from failsoft.errors import InputError
+from failsoft.tables import hint
 
 MAX_FILE_BYTES = 1_000_000
 MAX_MISTAKES_SHOWN = 10
@@ -60,17 +59,6 @@ class Table(BaseModel):
 TableT = TypeVar("TableT", bound=BaseModel)
 
 
-def near_matches(name: str, known: Iterable[str]) -> list[str]:
-    return difflib.get_close_matches(name.strip().lower(), list(known), cutoff=0.6)
-
-
-def hint(name: str, known: Iterable[str]) -> str:
-    """The nearest valid name, or all of them when none is near."""
-    names = list(known)
-    near = near_matches(name, names)
-    return f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(names)}"
-
-
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
@@ -95,32 +83,6 @@ def validate(model: type[TableT], data: Mapping[str, Any], source: str) -> Table
     except ValidationError as error:
         mistakes = [_describe(detail) for detail in error.errors()[:MAX_MISTAKES_SHOWN]]
         raise InputError("\n".join(f"{source}: {mistake}" for mistake in mistakes)) from None
-
-
-def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, table by table."""
-    merged = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both_tables else value
-    return merged
-
-
-def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
-    """`["a.b=1", "a.c=250ms"]` as nested tables. A value is TOML if it can be, else text."""
-    tables: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"{assignment!r}: expected KEY=VALUE")
-        try:
-            value = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
-            value = text.strip()
-        for part in reversed(key.split(".")):
-            value = {part.strip(): value}
-        tables = merge(tables, typing.cast("dict[str, Any]", value))
-    return tables
 
 
 def _describe(detail: ErrorDetails) -> str:

@@ -69,7 +69,7 @@ def command(
     The fields replace whatever fault the provider had. Each form ends by listing the faults
     that are now set.
     """
-    from failsoft.userfiles import parse_assignments
+    from failsoft.tables import parse_assignments
 
     if clear and fields:
         raise click.UsageError("--clear takes no fields.")

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Header, Response
 from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
-from failsoft.userfiles import Table, merge, validate
+from failsoft.tables import merge
+from failsoft.userfiles import Table, validate
 from failsoft_lab.clients.lab import LEASE_HEADER
 from failsoft_lab.lab_api.controls import JsonObject
 from failsoft_lab.stack.experiment import Experiment

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 from pydantic_core import from_json
 
 from failsoft.errors import InputError
-from failsoft.userfiles import Table, TableT, near_matches, validate
+from failsoft.tables import near_matches
+from failsoft.userfiles import Table, TableT, validate
 from failsoft_lab.simulators.books import Books
 from failsoft_lab.simulators.faults import PROVIDER_NAMES, Fault, check_fault, providers_named
 from failsoft_lab.simulators.ledger import Ledger, ProviderCalls

@@ -6,7 +6,8 @@ from pydantic import Field, field_validator
 
 from failsoft.errors import InputError
 from failsoft.settings.defaults import CARRIERS, PROVIDERS
-from failsoft.userfiles import Table, hint
+from failsoft.tables import hint
+from failsoft.userfiles import Table
 
 OPERATIONS = {name: tuple(provider["operations"]) for name, provider in PROVIDERS.items()}
 ALL_CARRIERS = "carriers"

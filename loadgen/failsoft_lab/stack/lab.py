@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from failsoft.userfiles import merge
+from failsoft.tables import merge
 from failsoft_lab.clients.admin import AdminClient
 from failsoft_lab.clients.prometheus import PrometheusClient
 from failsoft_lab.lab_file import LabFile

@@ -6,7 +6,8 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from failsoft.durations import format_duration
 from failsoft.settings.defaults import CRITICAL_PROVIDERS, POOLS, PROVIDERS
-from failsoft.userfiles import Duration, Table, hint, merge
+from failsoft.tables import hint, merge
+from failsoft.userfiles import Duration, Table
 
 
 def _positive(seconds: float) -> float:
@@ -105,7 +106,7 @@ class ProviderSettings(Table):
 
 
 class DoorSettings(Table):
-    max_lag: Span = default("20ms")
+    max_lag: Span = default("10ms")
     """The door sheds while the event loop stays later than this."""
     max_in_flight: Count = 4000
     """Requests in progress, whatever the lag."""
@@ -139,6 +140,10 @@ class Settings(Table):
     pools: dict[str, Count]
     """Connections in each pool."""
     providers: dict[str, ProviderSettings]
+
+    @property
+    def worker_lease(self) -> float:
+        return self.deadlines.job + self.orders.lease_margin
 
     def url_of(self, provider: str) -> str:
         url = self.providers[provider].url or f"{self.providers_url.rstrip('/')}/{provider}"
