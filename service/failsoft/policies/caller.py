@@ -1,0 +1,25 @@
+"""Who is waiting for a call: how much they matter, and how long they can wait."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from failsoft.policies.deadline import Deadline
+
+
+class Priority(IntEnum):
+    """Lower numbers are served first and shed last."""
+
+    CARD = 0
+    WALLET = 1
+    BATCH = 2
+    BROWSE = 3
+    SHEDDABLE = 4
+
+
+@dataclass(slots=True)
+class Caller:
+    priority: Priority
+    deadline: Deadline
+
+    def within(self, seconds: float) -> "Caller":
+        return Caller(self.priority, self.deadline.within(seconds))

@@ -1,0 +1,28 @@
+"""One deadline for a whole request, from which every step spends.
+
+Timeouts alone add up: three steps of one second each can take three. A deadline bounds the sum.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+Clock = Callable[[], float]
+"""Seconds that never run backwards. It is handed in, so that tests can run in virtual time."""
+
+
+@dataclass(slots=True)
+class Deadline:
+    at: float
+    clock: Clock
+
+    @classmethod
+    def after(cls, seconds: float, clock: Clock) -> "Deadline":
+        return cls(clock() + seconds, clock)
+
+    @property
+    def remaining(self) -> float:
+        return self.at - self.clock()
+
+    def within(self, seconds: float) -> "Deadline":
+        """A deadline for one step: `seconds` from now, and never later than this one."""
+        return Deadline(min(self.at, self.clock() + seconds), self.clock)

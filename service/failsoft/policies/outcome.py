@@ -1,0 +1,47 @@
+"""The ways in which a call can end. Every policy decides from these, and from nothing else."""
+
+from enum import StrEnum
+
+
+class Outcome(StrEnum):
+    SUCCESS = "success"
+    REJECTED = "rejected"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+    INVALID = "invalid"
+    RATE_LIMITED = "rate_limited"
+    CANCELLED = "cancelled"
+    # The rest are our own refusals: the provider never hears of the attempt.
+    SWITCHED_OFF = "switched_off"
+    BREAKER_OPEN = "breaker_open"
+    OVERLOADED = "overloaded"
+    BULKHEAD_FULL = "bulkhead_full"
+    THROTTLED = "throttled"
+    DEADLINE = "deadline"
+
+
+ANSWERED = frozenset({Outcome.SUCCESS, Outcome.REJECTED})
+"""The provider worked, even if it said no."""
+FAULTS = frozenset({Outcome.TIMEOUT, Outcome.ERROR, Outcome.INVALID})
+"""These count against the provider."""
+TRANSIENT = frozenset({Outcome.TIMEOUT, Outcome.ERROR, Outcome.RATE_LIMITED})
+"""Another attempt may end differently."""
+SHED = frozenset({Outcome.OVERLOADED, Outcome.BULKHEAD_FULL, Outcome.THROTTLED})
+"""Refused for want of capacity."""
+
+
+class CallFailed(Exception):
+    """A call ended without a usable answer."""
+
+    provider = ""
+    """Filled in by the guard."""
+
+    def __init__(
+        self, outcome: Outcome, detail: str = "", *, sent: bool = False, retry_after: float = 0
+    ) -> None:
+        super().__init__(f"{outcome}: {detail}" if detail else str(outcome))
+        self.outcome = outcome
+        self.sent = sent
+        """Whether any attempt may have reached the provider. If so, its work may be done."""
+        self.retry_after = retry_after
+        """Seconds before which another attempt is pointless."""
