@@ -1,0 +1,22 @@
+"""The ways in which the shop says no."""
+
+
+class UnknownSku(Exception):
+    def __init__(self, skus: list[str]) -> None:
+        super().__init__(f"The catalog has no {', '.join(skus)}.")
+
+
+class CardDeclined(Exception):
+    pass
+
+
+class KeyReused(Exception):
+    """The idempotency key belongs to a request with another body."""
+
+
+class KeyBusy(Exception):
+    """Another request holds the idempotency key."""
+
+
+class NotSelling(Exception):
+    """The `checkout` switch is off."""

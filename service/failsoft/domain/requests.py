@@ -1,0 +1,72 @@
+"""What callers may ask for, with the limits on each field."""
+
+import hashlib
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StringConstraints
+
+from failsoft.domain.money import LARGEST_AMOUNT
+
+MOST_ITEMS = 50
+LARGEST_QUANTITY = 1000
+LARGEST_BATCH = 10_000
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@-]*$", max_length=128)]
+Sku = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=32, to_upper=True)]
+Postcode = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9 -]*$", max_length=16)]
+Token = Annotated[Name, Field(repr=False)]
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    def fingerprint(self) -> str:
+        """The same for two bodies that differ only in spacing or in the order of their keys."""
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+
+class Item(Request):
+    sku: Sku
+    quantity: Annotated[StrictInt, Field(ge=1, le=LARGEST_QUANTITY)]
+
+
+class Payment(Request):
+    method: Literal["card", "wallet"]
+    token: Token
+
+
+class Address(Request):
+    country: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$", to_upper=True)]
+    postcode: Postcode
+
+
+class Purchase(Request):
+    customer_id: Name
+    items: Annotated[list[Item], Field(min_length=1, max_length=MOST_ITEMS)]
+    payment: Payment
+    address: Annotated[Address, Field(repr=False)]
+
+
+class Amount(Request):
+    amount: Annotated[StrictInt, Field(ge=1, le=LARGEST_AMOUNT)]
+    currency: Literal["EUR"]
+
+
+class Renewal(Request):
+    customer_id: Name
+    token: Token
+    amount: Amount
+
+
+class Payout(Request):
+    bank: Literal["bank-london", "bank-madrid", "bank-tokyo"]
+    account: Name
+    amount: Amount
+
+
+class Renewals(Request):
+    renewals: Annotated[list[Renewal], Field(min_length=1, max_length=LARGEST_BATCH)]
+
+
+class Payouts(Request):
+    payouts: Annotated[list[Payout], Field(min_length=1, max_length=LARGEST_BATCH)]

@@ -1,0 +1,48 @@
+"""Checks a provider's answer before anything is served, cached or charged."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from failsoft.domain.money import LARGEST_AMOUNT, Money
+from failsoft.policies.outcome import CallFailed, Outcome
+
+Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class Answer(BaseModel):
+    """Strict, so that a changed type is caught; open to new fields, so that an addition is not."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class Euros(Answer):
+    amount: Annotated[int, Field(gt=-(2**63), lt=2**63)]
+    currency: Literal["EUR"]
+
+
+class Price(Euros):
+    amount: Annotated[int, Field(gt=0, le=LARGEST_AMOUNT)]
+
+
+def money(euros: Euros) -> Money:
+    return Money(euros.amount, euros.currency)
+
+
+AnswerT = TypeVar("AnswerT", bound=Answer)
+Fits = Callable[[AnswerT], bool]
+"""Whether a well-formed answer is about what was asked."""
+
+
+class Reader:
+    def read(self, body: bytes, shape: type[AnswerT], fits: Fits[AnswerT]) -> AnswerT:
+        try:
+            answer = shape.model_validate_json(body)
+        except ValidationError as error:
+            first = error.errors()[0]
+            detail = f"{first['type']} at {'.'.join(map(str, first['loc']))[:80] or 'the top'}"
+            raise CallFailed(Outcome.INVALID, detail, sent=True) from None
+        if not fits(answer):
+            raise CallFailed(Outcome.INVALID, "not about what was asked", sent=True)
+        return answer

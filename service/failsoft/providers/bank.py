@@ -1,0 +1,32 @@
+"""A bank: pays money out."""
+
+from dataclasses import dataclass
+
+from pydantic import AwareDatetime
+
+from failsoft.domain.money import Money
+from failsoft.policies.caller import Caller
+from failsoft.providers.answers import Answer, Price, Text, money
+from failsoft.providers.endpoint import Endpoint, Write
+
+
+class _Transfer(Answer):
+    transfer_id: Text
+    payout_id: str
+    amount: Price
+    created_at: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Bank:
+    endpoint: Endpoint
+
+    async def pay_out(self, payout_id: str, account: str, amount: Money, caller: Caller) -> None:
+        """Safe to repeat: the payout's id is the idempotency key."""
+        await self.endpoint.call(
+            "/payouts",
+            caller,
+            _Transfer,
+            lambda it: it.payout_id == payout_id and money(it.amount) == amount,
+            Write(payout_id, {"payout_id": payout_id, "account": account, "amount": amount}),
+        )

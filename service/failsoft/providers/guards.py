@@ -1,0 +1,78 @@
+"""Builds one guard for each operation from the settings, sharing what a provider or pool shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import partial
+from random import Random
+from typing import Protocol
+
+from failsoft.policies.breaker import Breaker, BreakerState, Thresholds
+from failsoft.policies.bulkhead import Compartment, SharedSlots
+from failsoft.policies.deadline import Clock
+from failsoft.policies.gate import Gate
+from failsoft.policies.guard import Guard, GuardListener
+from failsoft.policies.limiter import AdaptiveLimit
+from failsoft.policies.rate_limit import RateLimit
+from failsoft.policies.retry import Retry
+from failsoft.policies.switches import Switches
+from failsoft.settings import Settings
+from failsoft.settings.flags import switches_of
+
+Guards = dict[tuple[str, str], Guard]
+"""By provider and operation."""
+
+
+class OperationListener(GuardListener, Protocol):
+    def breaker_changed(self, state: BreakerState) -> None: ...
+
+
+@dataclass(frozen=True)
+class PolicyKinds:
+    """The class that plays each part."""
+
+    retry: type[Retry] = Retry
+    breaker: type[Breaker] = Breaker
+    gate: type[Gate] = Gate
+    limiter: type[AdaptiveLimit] = AdaptiveLimit
+    rate_limit: type[RateLimit] = RateLimit
+
+
+def build_guards(
+    settings: Settings,
+    kinds: PolicyKinds,
+    *,
+    switches: Switches,
+    listener_for: Callable[[str, str], OperationListener],
+    own_delay: Callable[[], float],
+    clock: Clock,
+    random: Random,
+) -> Guards:
+    gates = {pool: kinds.gate(clock) for pool in settings.pools}
+    shared = {pool: SharedSlots(slots) for pool, slots in settings.pools.items()}
+    guards: Guards = {}
+    for name, provider in settings.providers.items():
+        pool = settings.pool_of(name)
+        limiter = kinds.limiter(clock)
+        rate_limit = kinds.rate_limit(clock, provider.rate_limit, provider.burst)
+        retry = kinds.retry(**dict(provider.retry), clock=clock, random=random)
+        for operation, own in provider.operations.items():
+            shared[pool].size -= own.reserved
+            compartment = Compartment(own.reserved, shared[pool] if own.borrow else SharedSlots(0))
+            listener = listener_for(name, operation)
+            thresholds = {each.name: getattr(own.breaker, each.name) for each in fields(Thresholds)}
+            guards[name, operation] = Guard(
+                provider=name,
+                operation=operation,
+                timeout=own.timeout,
+                slow_after=own.breaker.slow_call * own.timeout,
+                is_on=partial(switches.all_on, switches_of(name)),
+                retry=retry,
+                breaker=kinds.breaker(Thresholds(**thresholds), clock, listener.breaker_changed),
+                gate=gates[pool],
+                lane=gates[pool].add_lane(compartment, limiter),
+                rate_limit=rate_limit,
+                own_delay=own_delay,
+                clock=clock,
+                listener=listener,
+            )
+    return guards

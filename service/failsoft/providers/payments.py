@@ -1,0 +1,86 @@
+"""Payments: charges, voids, balances and statements. Critical, and never faked by a fallback."""
+
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from failsoft.domain.errors import CardDeclined
+from failsoft.domain.money import Money
+from failsoft.domain.products import StatementEntry
+from failsoft.domain.requests import Payment
+from failsoft.policies.caller import Caller
+from failsoft.providers.answers import Answer, Euros, Text, money
+from failsoft.providers.endpoint import Endpoint, Write
+from failsoft.providers.http import Rejected
+
+
+class _Charge(Answer):
+    charge_id: Text
+    order_id: str
+    amount: Euros
+    created_at: AwareDatetime
+
+
+class _Void(Answer):
+    order_id: str
+    voided: Literal[True]
+
+
+class _Balance(Answer):
+    account_id: str
+    balance: Euros
+    as_of: AwareDatetime
+
+
+class _Entry(Answer):
+    at: AwareDatetime
+    description: Text
+    amount: Euros
+
+
+class _Statement(Answer):
+    account_id: str
+    entries: list[_Entry]
+
+
+@dataclass(frozen=True)
+class Payments:
+    charges: Endpoint
+    voids: Endpoint
+    balances: Endpoint
+    statements: Endpoint
+
+    async def charge(self, order_id: str, amount: Money, payment: Payment, caller: Caller) -> None:
+        """Safe to repeat: the order's id is the idempotency key."""
+        try:
+            await self.charges.call(
+                "/charges",
+                caller,
+                _Charge,
+                lambda charge: charge.order_id == order_id and money(charge.amount) == amount,
+                Write(order_id, {"order_id": order_id, "amount": amount, **payment.model_dump()}),
+            )
+        except Rejected as rejection:
+            if rejection.status == HTTPStatus.PAYMENT_REQUIRED:
+                raise CardDeclined from None
+            raise
+
+    async def void(self, order_id: str, caller: Caller) -> None:
+        """Undoes the order's charge, if any, and bars one that is still on its way."""
+        write = Write(order_id, {"order_id": order_id})
+        await self.voids.call("/voids", caller, _Void, lambda it: it.order_id == order_id, write)
+
+    async def balance(self, account: str, caller: Caller) -> Money:
+        answer = await self.balances.call(
+            f"/accounts/{account}/balance", caller, _Balance, lambda it: it.account_id == account
+        )
+        return money(answer.balance)
+
+    async def statement(self, account: str, caller: Caller) -> list[StatementEntry]:
+        path = f"/accounts/{account}/statement"
+        answer = await self.statements.call(
+            path, caller, _Statement, lambda it: it.account_id == account
+        )
+        return [StatementEntry(it.at, it.description, money(it.amount)) for it in answer.entries]

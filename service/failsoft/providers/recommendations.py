@@ -1,0 +1,27 @@
+"""Recommendations: what goes with a product."""
+
+from dataclasses import dataclass
+
+from pydantic import AwareDatetime
+
+from failsoft.domain.requests import Sku
+from failsoft.policies.caller import Caller
+from failsoft.providers.answers import Answer
+from failsoft.providers.endpoint import Endpoint
+
+
+class _Related(Answer):
+    sku: str
+    related: list[Sku]
+    generated_at: AwareDatetime
+
+
+@dataclass(frozen=True)
+class Recommendations:
+    endpoint: Endpoint
+
+    async def related(self, sku: str, caller: Caller) -> list[str]:
+        answer = await self.endpoint.call(
+            f"/related?sku={sku}", caller, _Related, lambda it: it.sku == sku
+        )
+        return answer.related
