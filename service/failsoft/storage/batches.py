@@ -1,0 +1,68 @@
+"""Batches of renewals and payouts: stored whole or not at all, and once for each key."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from failsoft.domain.errors import KeyReused
+from failsoft.domain.ids import new_id
+from failsoft.domain.jobs import Batch, JobKind, JobState
+from failsoft.storage.database import Database, Statement
+
+JOBS_PER_STATEMENT = 200
+
+Entry = tuple[str, str]
+"""A job's destination and payload."""
+
+_ADD_BATCH = """
+    INSERT INTO batches (id, kind, idempotency_key, fingerprint, size, created_at)
+    VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (kind, idempotency_key) DO NOTHING
+"""
+_ADD_JOBS = """
+    INSERT INTO jobs (id, destination, payload, kind, batch_id, traceparent,
+                      state, runs, due_at, created_at)
+    SELECT column1, column2, column3, kind, batches.id, $2, 'waiting', 0, created_at, created_at
+    FROM batches, (VALUES {rows}) AS entries WHERE batches.id = $1
+"""
+_FIND = "SELECT id, fingerprint FROM batches WHERE kind = $1 AND idempotency_key = $2"
+
+
+@dataclass(frozen=True)
+class Batches:
+    database: Database
+    now: Callable[[], float]
+    traceparent: Callable[[], str]
+
+    async def add(
+        self, kind: JobKind, key: str, fingerprint: str, entries: Sequence[Entry]
+    ) -> Batch:
+        batch_id = new_id("bat")
+        *_, [(stored_id, stored_fingerprint)] = await self.database.write(
+            (_ADD_BATCH, (batch_id, kind.value, key, fingerprint, len(entries), self.now())),
+            *self._add_jobs(batch_id, entries),
+            (_FIND, (kind.value, key)),
+        )
+        if stored_fingerprint != fingerprint:
+            raise KeyReused
+        return await self._with_progress(stored_id, kind, len(entries))
+
+    async def get(self, batch_id: str) -> Batch | None:
+        rows = await self.database.read("SELECT kind, size FROM batches WHERE id = $1", batch_id)
+        return (
+            await self._with_progress(batch_id, JobKind(rows[0][0]), rows[0][1]) if rows else None
+        )
+
+    async def _with_progress(self, batch_id: str, kind: JobKind, size: int) -> Batch:
+        sql = "SELECT state, COUNT(*) FROM jobs WHERE batch_id = $1 GROUP BY state"
+        found = {row[0]: row[1] for row in await self.database.scan(sql, batch_id)}
+        jobs = {state: found.get(state, 0) for state in JobState}
+        return Batch(
+            batch_id, kind, size, jobs[JobState.DONE] + jobs[JobState.DECLINED] == size, jobs
+        )
+
+    def _add_jobs(self, batch_id: str, entries: Sequence[Entry]) -> Iterator[Statement]:
+        for start in range(0, len(entries), JOBS_PER_STATEMENT):
+            values, rows = [batch_id, self.traceparent()], []
+            for number, entry in enumerate(entries[start : start + JOBS_PER_STATEMENT], start):
+                rows.append(f"(${len(values) + 1}, ${len(values) + 2}, ${len(values) + 3})")
+                values += (f"{batch_id}-{number}", *entry)
+            yield _ADD_JOBS.format(rows=", ".join(rows)), values

@@ -1,0 +1,90 @@
+"""Flags and their audit trail. The database is the record; `switches` is its copy in memory."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from failsoft.policies.switches import Switches
+from failsoft.storage.database import Database
+
+_SET = """
+    INSERT INTO flags VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO UPDATE
+    SET enabled = $2, reason = $3, actor = $4, changed_at = $5, expires_at = $6
+"""
+_AUDIT = "INSERT INTO audit VALUES ($1, $2, $3, $4, $5)"
+_AUDIT_EXPIRED = """
+    INSERT INTO audit SELECT expires_at, actor, 'expired', name, reason
+    FROM flags WHERE expires_at <= $1
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    name: str
+    description: str
+    enabled: bool = True
+    reason: str | None = None
+    actor: str | None = None
+    changed_at: float | None = None
+    expires_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    at: float
+    actor: str
+    action: str
+    subject: str
+    reason: str
+
+
+class Flags:
+    def __init__(
+        self, database: Database, descriptions: Mapping[str, str], now: Callable[[], float]
+    ) -> None:
+        """A stored flag that `descriptions` does not name is ignored."""
+        self.descriptions = descriptions
+        self.switches = Switches(descriptions, now)
+        self._database = database
+        self._now = now
+        self._stored: dict[str, Flag] = {}
+        self._refreshing = asyncio.Lock()  # or an older read could overwrite a newer one
+
+    def get(self, name: str) -> Flag:
+        stored = self._stored.get(name)
+        if stored is None or stored.enabled != self.switches.is_on(name):
+            return Flag(name, self.descriptions[name])
+        return stored
+
+    async def set(
+        self, name: str, enabled: bool, reason: str, actor: str, ttl: float | None
+    ) -> None:
+        now = self._now()
+        await self._database.write(
+            (_SET, (name, int(enabled), reason, actor, now, now + ttl if ttl else None)),
+            (_AUDIT, (now, actor, "on" if enabled else "off", name, reason)),
+        )
+        await self.refresh()
+
+    async def refresh(self) -> None:
+        sql = "SELECT name, enabled, reason, actor, changed_at, expires_at FROM flags"
+        async with self._refreshing:
+            self._stored = {
+                name: Flag(name, self.descriptions[name], bool(enabled), *rest)
+                for name, enabled, *rest in await self._database.read(sql)
+                if name in self.descriptions
+            }
+            off = [flag for flag in self._stored.values() if not flag.enabled]
+            self.switches.replace({flag.name: flag.expires_at for flag in off})
+
+    async def record_expiries(self) -> None:
+        """A switch comes back on by the clock alone; this only writes that down."""
+        now = self._now()
+        if any(flag.expires_at and flag.expires_at <= now for flag in self._stored.values()):
+            await self._database.write(
+                (_AUDIT_EXPIRED, (now,)), ("DELETE FROM flags WHERE expires_at <= $1", (now,))
+            )
+
+    async def audit(self, most: int) -> list[AuditEntry]:
+        sql = "SELECT at, actor, action, subject, reason FROM audit ORDER BY at DESC LIMIT $1"
+        return [AuditEntry(*row) for row in await self._database.read(sql, most)]

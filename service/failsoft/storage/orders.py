@@ -1,0 +1,123 @@
+"""Orders. Every transition is a compare-and-set, and returns None to whoever lost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from failsoft.domain.ids import new_id
+from failsoft.domain.jobs import Job, JobKind, Parcel
+from failsoft.domain.money import Money
+from failsoft.domain.orders import Order, OrderStatus
+from failsoft.domain.requests import Purchase
+from failsoft.storage.database import SKIP_LOCKED, Database, Rows, Statement
+from failsoft.storage.jobs import completion
+
+_COLUMNS = "id, status, amount, currency, fingerprint, turn, held_until, created_at, shipment_id"
+_DUE = "status IN ('pending', 'voiding') AND due_at <= $1"
+
+_OPEN = f"""
+    INSERT INTO orders (id, customer_id, idempotency_key, fingerprint, amount, currency, purchase,
+                        created_at, held_until, due_at, status, turn)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, 'pending', 1)
+    ON CONFLICT (customer_id, idempotency_key) DO UPDATE
+    SET status = 'pending', turn = orders.turn + 1, amount = $5, currency = $6, purchase = $7,
+        created_at = $8, held_until = $9, due_at = $9
+    WHERE orders.status = 'failed' AND orders.fingerprint = $4
+    RETURNING {_COLUMNS}
+"""
+# The purchase holds a payment token and an address, and only a pending order needs them.
+_MOVE = "UPDATE orders SET status = $3, purchase = NULL WHERE id = $1 AND status = $2"
+_ADD_SHIPMENT = """
+    INSERT INTO jobs (id, kind, destination, payload, traceparent, state, runs, due_at, created_at)
+    SELECT $2, 'shipment', 'shipping', $3, $4, 'running', 1, $5, $6
+    FROM orders WHERE id = $1 AND status = 'paid'
+    ON CONFLICT (id) DO NOTHING
+"""
+_CLAIM = f"""
+    UPDATE orders SET turn = turn + 1, due_at = $2
+    WHERE id IN (SELECT id FROM orders WHERE {_DUE} ORDER BY due_at LIMIT $3 {SKIP_LOCKED})
+    RETURNING {_COLUMNS}, purchase
+"""
+
+
+@dataclass(frozen=True)
+class Orders:
+    database: Database
+    now: Callable[[], float]
+    traceparent: Callable[[], str]
+    on_transition: Callable[[OrderStatus], None]
+
+    async def get(self, order_id: str) -> Order | None:
+        return _first(
+            await self.database.read(f"SELECT {_COLUMNS} FROM orders WHERE id = $1", order_id)
+        )
+
+    async def find(self, customer_id: str, key: str) -> Order | None:
+        sql = f"SELECT {_COLUMNS} FROM orders WHERE customer_id = $1 AND idempotency_key = $2"
+        return _first(await self.database.read(sql, customer_id, key))
+
+    async def open(
+        self, purchase: Purchase, key: str, fingerprint: str, total: Money, lease: float
+    ) -> Order | None:
+        """A new pending order under this key, or the one that failed under it with nothing sent."""
+        now = self.now()
+        who = (new_id("ord"), purchase.customer_id, key, fingerprint)
+        what = (total.amount, total.currency, purchase.model_dump_json())
+        return await self._transition((_OPEN, (*who, *what, now, now + lease)))
+
+    async def pay(self, order: Order, parcel: Parcel, lease: float) -> tuple[Order, Job] | None:
+        """Records the payment and its shipment job together. The caller holds the job's lease."""
+        now, payload = self.now(), parcel.model_dump_json()
+        job = Job(f"{order.id}-ship", JobKind.SHIPMENT, "shipping", payload, 1, self.traceparent())
+        paid = await self._transition(
+            _move(order, OrderStatus.PAID),
+            (_ADD_SHIPMENT, (order.id, job.id, payload, job.traceparent, now + lease, now)),
+        )
+        return (paid, job) if paid else None
+
+    async def ship(self, job: Job, order_id: str, shipment_id: str) -> Order | None:
+        sql = f"""
+            UPDATE orders SET status = 'shipped', shipment_id = $2
+            WHERE id = $1 AND status = 'paid' RETURNING {_COLUMNS}
+        """
+        return await self._transition((sql, (order_id, shipment_id)), completion(job))
+
+    async def move(self, order: Order, to: OrderStatus) -> Order | None:
+        return await self._transition(_move(order, to))
+
+    async def fail_unsent(self, order: Order) -> Order | None:
+        """Only while nobody else has had the order in hand: they might have sent its charge."""
+        sql = f"{_MOVE} AND turn = $4 RETURNING {_COLUMNS}"
+        return await self._transition((sql, (order.id, "pending", "failed", order.turn)))
+
+    async def release(self, order: Order, wait: float) -> None:
+        """Leaves an unsettled order to the reconciler, which takes it after `wait` seconds."""
+        sql = "UPDATE orders SET held_until = 0, due_at = $3 WHERE id = $1 AND turn = $2"
+        await self.database.write((sql, (order.id, order.turn, self.now() + wait)))
+
+    async def claim_unsettled(self, most: int, lease: float) -> list[tuple[Order, Purchase | None]]:
+        """Orders that nobody is working on. Those that are being voided have no purchase."""
+        now = self.now()
+        if not await self.database.read(f"SELECT 1 FROM orders WHERE {_DUE} LIMIT 1", now):
+            return []
+        [rows] = await self.database.write((_CLAIM, (now, now + lease, most)))
+        return [(_order(row), text and Purchase.model_validate_json(text)) for *row, text in rows]
+
+    async def _transition(self, change: Statement, *with_it: Statement) -> Order | None:
+        changed, *_ = await self.database.write(change, *with_it)
+        if order := _first(changed):
+            self.on_transition(order.status)
+        return order
+
+
+def _move(order: Order, to: OrderStatus) -> Statement:
+    return f"{_MOVE} RETURNING {_COLUMNS}", (order.id, order.status.value, to.value)
+
+
+def _first(rows: Rows) -> Order | None:
+    return _order(rows[0]) if rows else None
+
+
+def _order(row: Sequence[Any]) -> Order:
+    order_id, status, amount, currency, *rest = row
+    return Order(order_id, OrderStatus(status), Money(amount, currency), *rest)
