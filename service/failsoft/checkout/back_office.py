@@ -1,0 +1,57 @@
+"""Work that nobody waits for: takes in renewals and payouts, and does each kind of job."""
+
+from dataclasses import dataclass
+
+from failsoft.checkout.fulfilment import Fulfilment
+from failsoft.domain.errors import CardDeclined
+from failsoft.domain.jobs import Batch, Job, JobKind, JobState, Parcel
+from failsoft.domain.money import Money
+from failsoft.domain.requests import Payment, Payout, Payouts, Renewal, Renewals
+from failsoft.policies.caller import Caller
+from failsoft.providers.directory import Providers
+from failsoft.settings.defaults import BANKS
+from failsoft.storage.batches import Batches
+from failsoft.storage.jobs import Jobs
+
+DESTINATIONS = {"shipping": "ship", "payments": "charge", **dict.fromkeys(BANKS, "payout")}
+"""The providers that jobs go to, and the operation that a job calls there."""
+
+
+@dataclass(frozen=True)
+class BackOffice:
+    batches: Batches
+    jobs: Jobs
+    providers: Providers
+    fulfilment: Fulfilment
+
+    async def renew(self, request: Renewals, key: str) -> Batch:
+        entries = [("payments", each.model_dump_json()) for each in request.renewals]
+        return await self.batches.add(JobKind.RENEWAL, key, request.fingerprint(), entries)
+
+    async def pay_out(self, request: Payouts, key: str) -> Batch:
+        entries = [(str(each.bank), each.model_dump_json()) for each in request.payouts]
+        return await self.batches.add(JobKind.PAYOUT, key, request.fingerprint(), entries)
+
+    async def do(self, job: Job, caller: Caller) -> JobState:
+        """Does the job and records it as finished, or raises."""
+        state = JobState.DONE
+        match job.kind:
+            case JobKind.SHIPMENT:
+                await self.fulfilment.ship(job, Parcel.model_validate_json(job.payload), caller)
+                return state  # recorded together with the order
+            case JobKind.RENEWAL:
+                renewal = Renewal.model_validate_json(job.payload)
+                amount, card = (
+                    Money(renewal.amount.amount),
+                    Payment(method="card", token=renewal.token),
+                )
+                try:
+                    await self.providers.payments.charge(job.id, amount, card, caller)
+                except CardDeclined:
+                    state = JobState.DECLINED
+            case JobKind.PAYOUT:
+                payout = Payout.model_validate_json(job.payload)
+                bank = self.providers.banks[payout.bank]
+                await bank.pay_out(job.id, payout.account, Money(payout.amount.amount), caller)
+        await self.jobs.finish(job, state)
+        return state

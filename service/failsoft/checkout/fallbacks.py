@@ -1,0 +1,77 @@
+"""What is served when an optional provider fails. Each fallback is noted in `degraded`."""
+
+from collections.abc import Awaitable
+from typing import Generic, TypeVar
+
+from failsoft.domain.degradation import Degradation, Fallback
+from failsoft.policies.deadline import Clock
+from failsoft.policies.outcome import CallFailed
+
+T = TypeVar("T")
+
+
+class LastGood(Generic[T]):
+    """The latest valid answer of a provider, kept for when there is none."""
+
+    def __init__(self, limit: float, clock: Clock) -> None:
+        self.limit = limit
+        self.value: T | None = None
+        self._clock = clock
+        self._kept_at = 0.0
+        self._in_use = False
+
+    @property
+    def stale_age(self) -> float:
+        """Seconds since the value was fetched, if the latest call failed; otherwise 0."""
+        return self._clock() - self._kept_at if self._in_use else 0
+
+    def keep(self, value: T) -> None:
+        self.value, self._kept_at, self._in_use = value, self._clock(), False
+
+    def use(self) -> T | None:
+        self._in_use = self.value is not None
+        return self.value if self.stale_age <= self.limit else None
+
+
+class Fallbacks:
+    """One for each request."""
+
+    def __init__(self) -> None:
+        self.degraded: list[Degradation] = []
+
+    async def default(self, call: Awaitable[T], instead: T) -> T:
+        return await self._or(call, instead, Fallback.DEFAULT)
+
+    async def hide(self, call: Awaitable[T]) -> T | None:
+        return await self._or(call, None, Fallback.HIDDEN)
+
+    async def stale(self, call: Awaitable[T], last: LastGood[T]) -> tuple[T, float] | None:
+        """The value and its age in seconds, or None once the last good one is too old."""
+        try:
+            value = await call
+        except CallFailed as failure:
+            kept = last.use()
+            self.note(failure, Fallback.HIDDEN if kept is None else Fallback.STALE)
+            return None if kept is None else (kept, last.stale_age)
+        last.keep(value)
+        return value, 0
+
+    def omit(self, results: list[T | BaseException]) -> list[T]:
+        """The answers among `results`. With none, there is nothing to serve, and it fails."""
+        answers = [each for each in results if not isinstance(each, BaseException)]
+        for each in results:
+            if isinstance(each, CallFailed) and answers:
+                self.note(each, Fallback.OMITTED)
+            elif isinstance(each, BaseException):
+                raise each
+        return answers
+
+    def note(self, failure: CallFailed, fallback: Fallback) -> None:
+        self.degraded.append(Degradation(failure.provider, fallback, failure.outcome))
+
+    async def _or(self, call: Awaitable[T], instead: T, fallback: Fallback) -> T:
+        try:
+            return await call
+        except CallFailed as failure:
+            self.note(failure, fallback)
+            return instead

@@ -1,0 +1,51 @@
+"""From a successful charge to a shipment. Nothing here can undo the sale."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from failsoft.checkout.fallbacks import Fallbacks
+from failsoft.domain.degradation import Fallback
+from failsoft.domain.jobs import Job, Parcel
+from failsoft.domain.orders import Order
+from failsoft.domain.requests import Purchase
+from failsoft.policies.caller import Caller
+from failsoft.policies.outcome import CallFailed
+from failsoft.providers.shipping import Shipping
+from failsoft.storage.database import StorageError
+from failsoft.storage.jobs import Jobs
+from failsoft.storage.orders import Orders
+
+
+def parcel_for(order: Order, purchase: Purchase) -> Parcel:
+    return Parcel(order_id=order.id, items=purchase.items, address=purchase.address)
+
+
+@dataclass(frozen=True)
+class Fulfilment:
+    orders: Orders
+    jobs: Jobs
+    shipping: Shipping
+    inline_seconds: float
+    lease_margin: float
+
+    async def fulfil(
+        self, order: Order, purchase: Purchase, fall_back: Fallbacks, caller: Caller
+    ) -> Order | None:
+        """Records the payment and tries to ship at once. None if the order is already settled."""
+        parcel = parcel_for(order, purchase)
+        recorded = await self.orders.pay(order, parcel, self.inline_seconds + self.lease_margin)
+        if recorded is None:
+            return None
+        paid, job = recorded
+        # The job is stored. If storage fails now, the lease runs out and a worker takes over.
+        with suppress(StorageError):
+            try:
+                return await self.ship(job, parcel, caller.within(self.inline_seconds)) or paid
+            except CallFailed as failure:
+                fall_back.note(failure, Fallback.DEFERRED)
+                await self.jobs.reschedule(job, failure.retry_after, str(failure))
+        return paid
+
+    async def ship(self, job: Job, parcel: Parcel, caller: Caller) -> Order | None:
+        shipment_id = await self.shipping.ship(job.id, parcel, caller)
+        return await self.orders.ship(job, parcel.order_id, shipment_id)

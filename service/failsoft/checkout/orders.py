@@ -1,0 +1,114 @@
+"""Checkout: one key makes one order, and one order makes at most one charge.
+
+The order is on disk before its charge is sent. From the first send on, the money may have moved,
+so no error is reported as a failure: the order stays pending until the reconciler knows.
+"""
+
+import logging
+from asyncio import gather
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from failsoft.checkout.fulfilment import Fulfilment
+from failsoft.checkout.storefront import Storefront
+from failsoft.domain.degradation import QUEUED, Degradation, Fallback
+from failsoft.domain.errors import CardDeclined, KeyBusy, KeyReused, NotSelling
+from failsoft.domain.money import Money
+from failsoft.domain.orders import Order, OrderStatus
+from failsoft.domain.requests import Item, Purchase
+from failsoft.policies.caller import Caller
+from failsoft.policies.outcome import CallFailed
+from failsoft.providers.directory import Providers
+from failsoft.storage.database import StorageError
+from failsoft.storage.orders import Orders
+
+FIRST_REPLAY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class OrderFailed(Exception):
+    """An order was opened and has failed."""
+
+    def __init__(self, order: Order, cause: CallFailed) -> None:
+        self.order = order
+        self.cause = cause
+
+
+@dataclass(slots=True)
+class Receipt:
+    order: Order
+    recommendations: list[str] = field(default_factory=list)
+    degraded: list[Degradation] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        deferred = any(each.fallback is Fallback.DEFERRED for each in self.degraded)
+        if self.order.status is OrderStatus.PAID and not deferred:
+            self.degraded.append(Degradation("shipping", Fallback.DEFERRED, QUEUED))
+
+
+@dataclass(frozen=True)
+class Checkout:
+    orders: Orders
+    providers: Providers
+    fulfilment: Fulfilment
+    storefront: Storefront
+    is_selling: Callable[[], bool]
+    lease_margin: float
+
+    async def place(self, purchase: Purchase, key: str, caller: Caller) -> Receipt:
+        fingerprint = purchase.fingerprint()
+        earlier = await self.orders.find(purchase.customer_id, key)
+        if earlier and earlier.fingerprint != fingerprint:
+            raise KeyReused
+        if earlier and earlier.status is not OrderStatus.FAILED:
+            if earlier.status is OrderStatus.PENDING and earlier.held_until > self.orders.now():
+                raise KeyBusy
+            return Receipt(earlier)
+
+        if not self.is_selling():
+            raise NotSelling
+        total = await self._price(purchase.items, caller)
+        lease = caller.deadline.remaining + self.lease_margin
+        order = await self.orders.open(purchase, key, fingerprint, total, lease)
+        if order is None:
+            raise KeyBusy
+
+        try:
+            receipt = await self._collect(order, purchase, caller)
+            return receipt or Receipt(await self.orders.get(order.id) or order)
+        except OrderFailed:
+            raise
+        except (CallFailed, StorageError) as error:
+            log.warning("payment left pending", extra={"order": order.id, "cause": str(error)})
+        except Exception:
+            log.exception("payment left pending", extra={"order": order.id})
+        with suppress(StorageError):
+            await self.orders.release(order, FIRST_REPLAY_SECONDS)
+        return Receipt(order)
+
+    async def _price(self, items: list[Item], caller: Caller) -> Money:
+        skus = list(dict.fromkeys(item.sku for item in items))
+        products = dict(zip(skus, await self.providers.catalog.products(skus, caller), strict=True))
+        amount = sum(products[item.sku].price.amount * item.quantity for item in items)
+        return Money(amount, products[skus[0]].price.currency)
+
+    async def _collect(self, order: Order, purchase: Purchase, caller: Caller) -> Receipt | None:
+        """None if the reconciler settled the order first."""
+        try:
+            await self.providers.payments.charge(order.id, order.total, purchase.payment, caller)
+        except CardDeclined:
+            declined = await self.orders.move(order, OrderStatus.DECLINED)
+            return Receipt(declined) if declined else None
+        except CallFailed as failure:
+            if not failure.sent and await self.orders.fail_unsent(order):
+                raise OrderFailed(order, failure) from None
+            raise
+
+        fall_back = self.storefront.fallbacks()
+        sold, related = await gather(
+            self.fulfilment.fulfil(order, purchase, fall_back, caller),
+            self.storefront.related(purchase.items[0].sku, fall_back, caller),
+        )
+        return Receipt(sold, related, fall_back.degraded) if sold else None

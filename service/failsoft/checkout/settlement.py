@@ -1,0 +1,34 @@
+"""Settles an order whose payment's outcome is unknown: ask again under the same key, or void."""
+
+from dataclasses import dataclass
+
+from failsoft.checkout.fulfilment import parcel_for
+from failsoft.domain.errors import CardDeclined
+from failsoft.domain.orders import Order, OrderStatus
+from failsoft.domain.requests import Purchase
+from failsoft.policies.caller import Caller
+from failsoft.providers.payments import Payments
+from failsoft.storage.orders import Orders
+
+
+@dataclass(frozen=True)
+class Settlement:
+    orders: Orders
+    payments: Payments
+    void_after: float
+
+    async def settle(self, order: Order, purchase: Purchase | None, caller: Caller) -> None:
+        if purchase and self.orders.now() - order.created_at < self.void_after:
+            await self._replay(order, purchase, caller)
+        # `voiding` is stored before the void is sent, so that no late answer can make it paid.
+        elif voiding := await self.orders.move(order, OrderStatus.VOIDING) if purchase else order:
+            await self.payments.void(order.id, caller)
+            await self.orders.move(voiding, OrderStatus.VOIDED)
+
+    async def _replay(self, order: Order, purchase: Purchase, caller: Caller) -> None:
+        try:
+            await self.payments.charge(order.id, order.total, purchase.payment, caller)
+        except CardDeclined:
+            await self.orders.move(order, OrderStatus.DECLINED)
+        else:
+            await self.orders.pay(order, parcel_for(order, purchase), lease=0)

@@ -1,0 +1,35 @@
+"""The whole business, as routes and workers see it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from failsoft.checkout.back_office import BackOffice
+from failsoft.checkout.orders import Checkout
+from failsoft.checkout.settlement import Settlement
+from failsoft.checkout.storefront import Storefront
+from failsoft.policies.caller import Caller, Priority
+from failsoft.policies.deadline import Clock, Deadline
+from failsoft.policies.guard import Guard
+from failsoft.providers.guards import Guards
+from failsoft.providers.payments import Payments
+from failsoft.settings import Settings
+
+ANSWER_SHARE = 0.05
+"""The end of a deadline is kept for the last commit and for getting the answer out."""
+
+
+@dataclass(frozen=True)
+class Shop:
+    settings: Settings
+    storefront: Storefront
+    checkout: Checkout
+    accounts: Payments
+    back_office: BackOffice
+    settlement: Settlement
+    guards: Guards
+    room_at: Callable[[Guard], int]
+    """How many jobs a worker may claim for this guard."""
+    clock: Clock
+
+    def caller(self, priority: Priority, seconds: float) -> Caller:
+        return Caller(priority, Deadline.after(seconds * (1 - ANSWER_SHARE), self.clock))

@@ -1,0 +1,98 @@
+"""What shoppers look at: product pages, recommendations and shipping quotes."""
+
+from asyncio import gather
+from dataclasses import dataclass
+
+from failsoft.checkout.fallbacks import Fallbacks, LastGood
+from failsoft.domain.degradation import Degradation
+from failsoft.domain.money import SHOP_CURRENCY, Money
+from failsoft.domain.products import Quote, Review
+from failsoft.policies.caller import Caller
+from failsoft.providers.directory import Providers
+
+BEST_SELLERS = ["SKU-001", "SKU-007", "SKU-023", "SKU-042"]
+
+
+@dataclass(slots=True)
+class LocalPrice:
+    amount: int
+    currency: str
+    age_seconds: float
+
+
+@dataclass(slots=True)
+class ProductPage:
+    sku: str
+    name: str
+    price: Money
+    local_price: LocalPrice | None
+    reviews: list[Review] | None
+    recommendations: list[str]
+    degraded: list[Degradation]
+
+
+@dataclass(slots=True)
+class Recommended:
+    sku: str
+    recommendations: list[str]
+    degraded: list[Degradation]
+
+
+@dataclass(slots=True)
+class Quotes:
+    quotes: list[Quote]
+    degraded: list[Degradation]
+
+
+@dataclass(frozen=True)
+class Storefront:
+    providers: Providers
+    fallbacks: type[Fallbacks]
+    last_rates: LastGood[dict[str, float]]
+    extras_seconds: float
+
+    async def product_page(self, sku: str, currency: str | None, caller: Caller) -> ProductPage:
+        [product] = await self.providers.catalog.products([sku], caller)  # no page without it
+        fall_back, extras = self.fallbacks(), caller.within(self.extras_seconds)
+        local_price, reviews, related = await gather(
+            self._local_price(product.price, currency, fall_back, extras),
+            fall_back.hide(self.providers.reviews.latest(sku, extras)),
+            self.related(sku, fall_back, extras),
+        )
+        return ProductPage(
+            product.sku,
+            product.name,
+            product.price,
+            local_price,
+            reviews,
+            related,
+            fall_back.degraded,
+        )
+
+    async def recommendations(self, sku: str, caller: Caller) -> Recommended:
+        await self.providers.catalog.products([sku], caller)
+        fall_back = self.fallbacks()
+        return Recommended(sku, await self.related(sku, fall_back, caller), fall_back.degraded)
+
+    async def quotes(self, sku: str, postcode: str, caller: Caller) -> Quotes:
+        fall_back, extras = self.fallbacks(), caller.within(self.extras_seconds)
+        asked = (carrier.quote(sku, postcode, extras) for carrier in self.providers.carriers)
+        quotes = fall_back.omit(await gather(*asked, return_exceptions=True))
+        return Quotes(sorted(quotes, key=lambda quote: quote.price.amount), fall_back.degraded)
+
+    async def related(self, sku: str, fall_back: Fallbacks, caller: Caller) -> list[str]:
+        call = self.providers.recommendations.related(sku, caller.within(self.extras_seconds))
+        return await fall_back.default(call, BEST_SELLERS)
+
+    async def _local_price(
+        self, price: Money, currency: str | None, fall_back: Fallbacks, caller: Caller
+    ) -> LocalPrice | None:
+        if currency is None:
+            return None
+        if currency == SHOP_CURRENCY:
+            return LocalPrice(price.amount, currency, age_seconds=0)
+        known = await fall_back.stale(self.providers.currency.rates(caller), self.last_rates)
+        if known is None:
+            return None
+        rates, age = known
+        return LocalPrice(price.convert(rates[currency], currency).amount, currency, round(age, 1))

@@ -1,0 +1,39 @@
+"""The loop that the job runner and the reconciler share: claim what can start, and start it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any, TypeVar
+
+from failsoft.storage.database import StorageError
+
+T = TypeVar("T")
+
+IDLE_POLL_SECONDS = 0.2
+BUSY_POLL_SECONDS = 0.02
+FIRST_BACKOFF_SECONDS = 0.5
+LONGEST_BACKOFF_SECONDS = 8.0
+
+
+async def keep_claiming(
+    room: Callable[[], int],
+    claim: Callable[[int], Awaitable[Sequence[T]]],
+    work: Callable[[T], Coroutine[Any, Any, None]],
+) -> None:
+    """Runs until cancelled, and then cancels the work, which hands its leases back."""
+    running: set[asyncio.Task[None]] = set()
+    async with asyncio.TaskGroup() as group:
+        while True:
+            # A database that is down shows in its own metrics. The work is safe in it meanwhile.
+            with suppress(StorageError):
+                for claimed in await claim(most) if (most := room()) > 0 else ():
+                    running.add(task := group.create_task(work(claimed)))
+                    task.add_done_callback(running.discard)
+            await asyncio.sleep(BUSY_POLL_SECONDS if running else IDLE_POLL_SECONDS)
+
+
+def backoff(tries: int, retry_after: float, random: Random) -> float:
+    """Seconds until the next try. Capped low: the breaker, not this, spares a dead provider."""
+    longest = min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2.0 ** min(tries - 1, 30))
+    return max(retry_after, random.uniform(longest / 2, longest))

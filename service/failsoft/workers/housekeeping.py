@@ -1,0 +1,26 @@
+"""Small things that are done over and over."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from failsoft.storage.database import StorageError
+
+FLAG_POLL_SECONDS = 0.25
+CENSUS_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+async def every(seconds: float, chore: Callable[[], Awaitable[None]]) -> None:
+    """While storage is down, whatever the chore read last stays in force."""
+    failing = False
+    while True:
+        try:
+            await chore()
+            failing = False
+        except StorageError as error:
+            if not failing:
+                log.error("storage failed", extra={"cause": str(error)})
+            failing = True
+        await asyncio.sleep(seconds)

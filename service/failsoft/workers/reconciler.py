@@ -1,0 +1,57 @@
+"""Finds the orders whose payment nobody is working on, and keeps at each until it is settled."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from random import Random
+
+from failsoft.checkout.shop import Shop
+from failsoft.domain.orders import Order
+from failsoft.domain.requests import Purchase
+from failsoft.policies.caller import Priority
+from failsoft.policies.outcome import CallFailed
+from failsoft.storage.database import StorageError
+from failsoft.storage.orders import Orders
+from failsoft.telemetry.tracing import Tracing
+from failsoft.workers.claiming import backoff, keep_claiming
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Reconciler:
+    shop: Callable[[], Shop]
+    orders: Orders
+    tracing: Tracing
+    random: Random
+
+    async def serve(self) -> None:
+        def room() -> int:
+            # Overdue orders can be voided even while charges are failing.
+            shop = self.shop()
+            guards = (shop.guards["payments", operation] for operation in ("charge", "void"))
+            return max(map(shop.room_at, guards))
+
+        async def claim(most: int) -> list[tuple[Order, Purchase | None]]:
+            return await self.orders.claim_unsettled(most, self.shop().settings.worker_lease)
+
+        await keep_claiming(room, claim, lambda claimed: self.reconcile(*claimed))
+
+    async def reconcile(self, order: Order, purchase: Purchase | None) -> None:
+        shop = self.shop()
+        caller = shop.caller(Priority.BATCH, shop.settings.deadlines.job)
+        with self.tracing.background("reconcile order", ""), suppress(StorageError):
+            try:
+                await shop.settlement.settle(order, purchase, caller)
+            except CallFailed as failure:
+                tries = order.turn if failure.sent else 2
+                await self.orders.release(order, backoff(tries, failure.retry_after, self.random))
+            except asyncio.CancelledError:
+                with suppress(StorageError):
+                    await self.orders.release(order, 0)
+                raise
+            except Exception:
+                log.exception("order not settled", extra={"order": order.id})
+                await self.orders.release(order, backoff(order.turn, 0, self.random))
