@@ -1,0 +1,1 @@
+"""HTTP: the door, the routes, and how errors are answered."""

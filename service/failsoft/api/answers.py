@@ -1,0 +1,64 @@
+"""What the routes share: JSON answers, the idempotency key, and the record of the visit."""
+
+import re
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any, Protocol
+
+from fastapi import Request, Response
+from pydantic_core import to_json
+
+from failsoft.api.problems import Problem
+from failsoft.domain.degradation import Degradation
+from failsoft.telemetry.requests import Visit
+
+VISIT = "failsoft.visit"
+"""Its key in the ASGI scope."""
+LONGEST_KEY = 255
+KEY_PATTERN = rf"^[!-~]{{1,{LONGEST_KEY}}}$"
+NEEDS_A_KEY: dict[str, Any] = {
+    "parameters": [
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "required": True,
+            "schema": {"type": "string", "pattern": KEY_PATTERN},
+        }
+    ]
+}
+"""For the OpenAPI document."""
+
+
+class ShopperAnswer(Protocol):
+    degraded: list[Degradation]
+
+
+def visit_of(request: Request) -> Visit:
+    visit: Visit = request.scope[VISIT]
+    return visit
+
+
+def json_answer(
+    content: object, status: int = HTTPStatus.OK, headers: Mapping[str, str] | None = None
+) -> Response:
+    """Skips FastAPI's second validation of what we have just built."""
+    return Response(to_json(content), int(status), headers, "application/json")
+
+
+def shopper_answer(
+    request: Request,
+    content: ShopperAnswer,
+    status: int = HTTPStatus.OK,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    """The only way out for a shopper's 2xx, so that no fallback is served uncounted."""
+    visit_of(request).degraded = content.degraded
+    return json_answer(content, status, headers)
+
+
+def idempotency_key(request: Request) -> str:
+    key = request.headers.get("idempotency-key", "")
+    if not re.match(KEY_PATTERN, key):
+        detail = f"Send an Idempotency-Key header of 1 to {LONGEST_KEY} visible ASCII characters."
+        raise Problem(HTTPStatus.BAD_REQUEST, "bad_key", detail)
+    return key

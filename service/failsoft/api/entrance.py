@@ -1,0 +1,114 @@
+"""The outermost layer: sheds at the door, then traces, times and counts what it lets in.
+
+Under overload most of the queue is in the socket, where only quick answers can shorten it. So a
+refusal comes before routing, body parsing and tracing, and is made of bytes prepared in advance.
+"""
+
+import logging
+from http import HTTPMethod, HTTPStatus
+
+from opentelemetry import context, trace
+from opentelemetry.trace import Span, SpanKind, StatusCode
+from starlette.routing import compile_path
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from failsoft.api.answers import VISIT
+from failsoft.api.problems import Problem
+from failsoft.policies.deadline import Clock
+from failsoft.policies.door import Door
+from failsoft.telemetry.recent_traces import DEGRADED, STATUS
+from failsoft.telemetry.requests import DOOR, RequestMeters, Visit
+from failsoft.telemetry.routes import BACK_OFFICE_ROUTES, SHOPPER_ROUTES, Route
+from failsoft.telemetry.tracing import Tracing, exemplar_of
+
+log = logging.getLogger(__name__)
+
+
+class Entrance:
+    def __init__(
+        self, app: ASGIApp, door: Door, meters: RequestMeters, tracing: Tracing, clock: Clock
+    ) -> None:
+        self._app = app
+        self.door = door
+        self._meters = meters
+        self._tracing = tracing
+        self._clock = clock
+        self._routes = [
+            (route, compile_path(route.template)[0].match)
+            for route in (*SHOPPER_ROUTES, *BACK_OFFICE_ROUTES)
+        ]
+        detail = "The service is overloaded. Try again shortly."
+        self._refusal = Problem(HTTPStatus.SERVICE_UNAVAILABLE, DOOR, detail).response()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        route = self._ranked_route(scope["method"], scope["path"])
+        door = self.door
+        if route is None:
+            await self._serve(Visit(None, None), trace.INVALID_SPAN, scope, receive, send)
+        elif door.enter(route.priority):
+            try:
+                name = f"{route.method} {route.template}"
+                span = self._tracing.start(name, SpanKind.SERVER, _traceparent(scope))
+                await self._serve(Visit(route, route.priority), span, scope, receive, send)
+            finally:
+                door.leave()
+        else:
+            shed = Visit(route, route.priority, self._refusal.status_code, DOOR)
+            self._meters.record(shed, route.template, route.method, 0, None)
+            await self._refusal(scope, receive, send)
+
+    def _ranked_route(self, method: str, path: str) -> Route | None:
+        for route, matches in self._routes:
+            if route.method == method and matches(path):
+                return route
+        return None
+
+    async def _serve(
+        self, visit: Visit, span: Span, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        async def send_noting_status(message: Message) -> None:
+            visit.status = message.get("status", visit.status)
+            await send(message)
+
+        scope[VISIT] = visit
+        started = self._clock()
+        attached = context.attach(trace.set_span_in_context(span, context.Context()))
+        try:
+            await self._app(scope, receive, send_noting_status)
+        except Exception:
+            log.exception("unhandled error")  # the application has answered 500
+        finally:
+            context.detach(attached)
+            template = getattr(scope.get("route"), "path", "unmatched")
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "OTHER"
+            self._meters.record(visit, template, method, self._clock() - started, exemplar_of(span))
+            if span.is_recording():
+                _finish(span, visit, template, method)
+
+
+def _traceparent(scope: Scope) -> str:
+    for name, value in scope["headers"]:
+        if name == b"traceparent":
+            return str(value, "latin-1")
+    return ""
+
+
+def _finish(span: Span, visit: Visit, template: str, method: str) -> None:
+    """The URL is left out: it can hold a postcode or an account id."""
+    span.set_attributes(
+        {"http.request.method": method, "http.route": template, STATUS: visit.status}
+    )
+    if visit.reason:
+        span.set_attribute("failsoft.reason", str(visit.reason))
+    if visit.degraded:
+        span.set_attribute(DEGRADED, [each.provider for each in visit.degraded])
+    for each in visit.degraded:
+        what = {
+            "provider": each.provider,
+            "fallback": str(each.fallback),
+            "reason": str(each.reason),
+        }
+        span.add_event("fallback", what)
+    if visit.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        span.set_status(StatusCode.ERROR)
+    span.end()

@@ -1,0 +1,58 @@
+"""What each of the shop's errors means over HTTP."""
+
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+
+from failsoft.api.answers import visit_of
+from failsoft.api.problems import HANDLED, Problem, as_problem
+from failsoft.checkout.orders import OrderFailed
+from failsoft.domain.errors import KeyBusy, KeyReused, NotSelling, UnknownSku
+from failsoft.policies.outcome import CallFailed
+from failsoft.storage.database import StorageError
+from failsoft.telemetry.tracing import current_trace_id
+
+UNAVAILABLE = HTTPStatus.SERVICE_UNAVAILABLE
+UNPROCESSABLE = HTTPStatus.UNPROCESSABLE_ENTITY
+SHOP_ERRORS = (CallFailed, OrderFailed, StorageError, NotSelling, KeyBusy, KeyReused, UnknownSku)
+
+
+def answer_shop_errors(app: FastAPI) -> None:
+    for kind in (*SHOP_ERRORS, *HANDLED):
+        app.add_exception_handler(kind, _answer)
+
+
+async def _answer(request: Request, error: Exception) -> Response:
+    problem = _problem(error, request.method)
+    problem.members["trace_id"] = current_trace_id()
+    visit_of(request).reason = problem.reason
+    return problem.response()
+
+
+def _problem(error: Exception, method: str) -> Problem:
+    match error:
+        case CallFailed(provider=provider, outcome=outcome):
+            detail = f"{provider} is not available ({outcome}). Try again shortly."
+            return Problem(
+                UNAVAILABLE, outcome, detail, retry_after=error.retry_after, provider=provider
+            )
+        case OrderFailed():
+            problem = _problem(error.cause, method)
+            problem.members["order_id"] = error.order.id
+            return problem
+        case StorageError():
+            return Problem(
+                UNAVAILABLE, "storage", "The database is not available. Try again shortly."
+            )
+        case NotSelling():
+            return Problem(UNAVAILABLE, "switched_off", "Checkout is switched off.", retry_after=5)
+        case KeyBusy():
+            detail = "Another request holds this Idempotency-Key. Repeat shortly."
+            return Problem(HTTPStatus.CONFLICT, "key_busy", detail, retry_after=1)
+        case KeyReused():
+            detail = "This Idempotency-Key was already used with another body."
+            return Problem(UNPROCESSABLE, "key_reused", detail)
+        case UnknownSku():
+            status = HTTPStatus.NOT_FOUND if method == "GET" else UNPROCESSABLE
+            return Problem(status, "unknown_sku", str(error))
+    return as_problem(error)

@@ -1,0 +1,78 @@
+"""Routes for placing an order and looking it up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+
+from failsoft.api.answers import NEEDS_A_KEY, idempotency_key, shopper_answer, visit_of
+from failsoft.api.problems import Problem
+from failsoft.checkout.shop import Shop
+from failsoft.domain.degradation import Degradation
+from failsoft.domain.money import Money
+from failsoft.domain.orders import Order, OrderStatus
+from failsoft.domain.requests import Name, Purchase
+from failsoft.policies.caller import Priority
+
+PRIORITIES = {"card": Priority.CARD, "wallet": Priority.WALLET}
+
+
+@dataclass(slots=True)
+class Shipment:
+    id: str
+
+
+@dataclass(slots=True)
+class OrderView:
+    id: str
+    status: str
+    total: Money
+    shipment: Shipment | None
+    degraded: list[Degradation]
+
+
+@dataclass(slots=True)
+class Confirmation(OrderView):
+    recommendations: list[str]
+
+
+def _fields(order: Order) -> tuple[str, str, Money, Shipment | None]:
+    shipment = Shipment(order.shipment_id) if order.shipment_id else None
+    return order.id, order.status.public, order.total, shipment
+
+
+def add_order_routes(app: FastAPI, current_shop: Callable[[], Shop]) -> None:
+    @app.post(
+        "/checkout",
+        status_code=HTTPStatus.CREATED,
+        response_model=Confirmation,
+        responses={202: {"model": Confirmation, "description": "The outcome is not known yet."}},
+        openapi_extra=NEEDS_A_KEY,
+    )
+    async def checkout(purchase: Purchase, request: Request) -> Response:
+        shop, key = current_shop(), idempotency_key(request)
+        priority = visit_of(request).priority = PRIORITIES[purchase.payment.method]
+        caller = shop.caller(priority, shop.settings.deadlines.checkout)
+        receipt = await shop.checkout.place(purchase, key, caller)
+        order = receipt.order
+        match order.status:
+            case OrderStatus.PAID | OrderStatus.SHIPPED:
+                status = HTTPStatus.CREATED
+            case OrderStatus.DECLINED:
+                detail = "The payment was declined."
+                raise Problem(HTTPStatus.PAYMENT_REQUIRED, "declined", detail, order_id=order.id)
+            case OrderStatus.VOIDED:
+                detail = "This key's order was cancelled and nothing is owed. Use a new key."
+                raise Problem(HTTPStatus.UNPROCESSABLE_ENTITY, "voided", detail, order_id=order.id)
+            case _:
+                status = HTTPStatus.ACCEPTED
+        confirmation = Confirmation(*_fields(order), receipt.degraded, receipt.recommendations)
+        return shopper_answer(request, confirmation, status, {"Location": f"/orders/{order.id}"})
+
+    @app.get("/orders/{id}", response_model=OrderView)
+    async def get_order(id: Name, request: Request) -> Response:
+        order = await current_shop().checkout.orders.get(id)
+        if order is None:
+            raise Problem(HTTPStatus.NOT_FOUND, "unknown_order", "There is no such order.")
+        return shopper_answer(request, OrderView(*_fields(order), degraded=[]))

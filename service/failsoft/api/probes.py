@@ -1,0 +1,37 @@
+"""Routes for Prometheus and for load balancers."""
+
+import asyncio
+from collections.abc import Callable
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from prometheus_client import CollectorRegistry
+from prometheus_client.exposition import choose_encoder
+
+from failsoft.api.answers import json_answer
+from failsoft.api.problems import Problem
+from failsoft.telemetry.state import State
+
+
+def add_probe_routes(
+    app: FastAPI, registry: CollectorRegistry, state: State, is_draining: Callable[[], bool]
+) -> None:
+    @app.get("/metrics", response_class=Response)
+    async def metrics(request: Request) -> Response:
+        encode, content_type = choose_encoder(request.headers.get("accept", ""))
+        state.take_snapshot()
+        # Rendering takes tens of milliseconds, and requests must not wait for it.
+        return Response(await asyncio.to_thread(encode, registry), media_type=content_type)
+
+    @app.get("/healthz")
+    async def healthz() -> Response:
+        return json_answer({"status": "alive"})
+
+    @app.get("/readyz")
+    async def readyz() -> Response:
+        """Providers and storage play no part: every replica would leave the balancer together."""
+        if is_draining():
+            raise Problem(
+                HTTPStatus.SERVICE_UNAVAILABLE, "draining", "The service is shutting down."
+            )
+        return json_answer({"status": "ready"})

@@ -1,0 +1,163 @@
+"""The wiring: the only module that builds dependencies, and the only one that knows `baseline`."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager, closing
+from importlib.metadata import version
+from random import Random
+
+from fastapi import FastAPI
+from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics
+
+from failsoft.api.admin import add_flag_routes, add_insight_routes, add_job_routes
+from failsoft.api.auth import admin_router
+from failsoft.api.batches import add_batch_routes
+from failsoft.api.browsing import add_browsing_routes
+from failsoft.api.entrance import Entrance
+from failsoft.api.errors import answer_shop_errors
+from failsoft.api.orders import add_order_routes
+from failsoft.api.probes import add_probe_routes
+from failsoft.assembly import Parts, assemble
+from failsoft.baseline.policies import NoDoor
+from failsoft.baseline.variants import without
+from failsoft.checkout.back_office import DESTINATIONS
+from failsoft.checkout.fallbacks import LastGood
+from failsoft.checkout.shop import Shop
+from failsoft.policies.door import Door
+from failsoft.policies.loop_lag import LoopLag
+from failsoft.providers.http import Http
+from failsoft.settings import Settings
+from failsoft.settings.flags import DEFENSE_PREFIX, DEFENSES, KILL_SWITCHES
+from failsoft.storage.batches import Batches
+from failsoft.storage.census import Census
+from failsoft.storage.database import Database
+from failsoft.storage.flags import Flags
+from failsoft.storage.jobs import Jobs
+from failsoft.storage.opening import open_database
+from failsoft.storage.orders import Orders
+from failsoft.telemetry.calls import CallMeters
+from failsoft.telemetry.requests import RequestMeters
+from failsoft.telemetry.state import State
+from failsoft.telemetry.tracing import Tracing
+from failsoft.telemetry.work import WorkMeters
+from failsoft.workers.housekeeping import CENSUS_SECONDS, FLAG_POLL_SECONDS, every
+from failsoft.workers.job_runner import JobRunner
+from failsoft.workers.reconciler import Reconciler
+
+LARGEST_BODY_BYTES = 64 * 1024
+
+
+class Service:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        http: Http,
+        tracing: Tracing,
+        *,
+        admin_token: str | None,
+        lab: bool,
+    ) -> None:
+        clock, now = time.monotonic, time.time
+        disable_created_metrics()  # type: ignore[no-untyped-call]
+        registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self.draining = False
+        self._tracing = tracing
+        self._work = WorkMeters(registry)
+        self._door = Door(settings.door.max_lag, settings.door.max_in_flight)
+        self._lag = LoopLag(clock)
+        self._census = Census(database, now)
+        self._flags = Flags(database, KILL_SWITCHES | DEFENSES if lab else KILL_SWITCHES, now)
+        self._parts = Parts(
+            settings=settings,
+            transport=http.send,
+            orders=Orders(database, now, tracing.traceparent, self._work.order_moved),
+            jobs=Jobs(database, now),
+            batches=Batches(database, now, tracing.traceparent),
+            switches=self._flags.switches,
+            last_rates=LastGood(settings.stale_limit, clock),
+            listener_for=CallMeters(registry, tracing.tracer).listener_for,
+            own_delay=self._lag.own_delay,
+            clock=clock,
+            random=Random(),
+        )
+        self._defenses_off: frozenset[str] = frozenset()
+        self._shop = assemble(self._parts)
+        state = State(self.shop, self._door, self._lag, self._flags, self._census, database.health)
+        registry.register(state)
+        api = self._api(registry, state, admin_token)
+        self.app = Entrance(api, self._door, RequestMeters(registry), tracing, clock)
+
+    def shop(self) -> Shop:
+        return self._shop
+
+    async def read_flags(self) -> None:
+        try:
+            await self._flags.refresh()
+        finally:
+            self._follow_defense_flags()  # one may have expired, whether or not storage is up
+        await self._flags.record_expiries()
+
+    async def work(self) -> None:
+        """Everything that runs without a request, until cancelled."""
+        parts = self._parts
+        runner = JobRunner(self.shop, parts.jobs, self._work, self._tracing, parts.random)
+        reconciler = Reconciler(self.shop, parts.orders, self._tracing, parts.random)
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._lag.run(self._door.observe_lag))
+            group.create_task(every(FLAG_POLL_SECONDS, self.read_flags))
+            group.create_task(every(CENSUS_SECONDS, self._census.take))
+            group.create_task(reconciler.serve())
+            for destination in DESTINATIONS:
+                group.create_task(runner.serve(destination))
+
+    def _api(self, registry: CollectorRegistry, state: State, admin_token: str | None) -> FastAPI:
+        api = FastAPI(
+            title="failsoft",
+            version=version("failsoft"),
+            docs_url=None,  # those pages load their scripts from the internet
+            redoc_url=None,
+            redirect_slashes=False,
+            max_body_size=LARGEST_BODY_BYTES,
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        )
+        answer_shop_errors(api)
+        add_order_routes(api, self.shop)
+        add_browsing_routes(api, self.shop)
+        add_probe_routes(api, registry, state, lambda: self.draining)
+        if admin_token:
+            admin = admin_router(admin_token)
+            add_batch_routes(admin, self.shop)
+            add_flag_routes(admin, self._flags, self._follow_defense_flags)
+            add_job_routes(admin, self._parts.jobs)
+            add_insight_routes(admin, state, self._tracing.recent)
+            api.include_router(admin)
+        return api
+
+    def _follow_defense_flags(self) -> None:
+        """A change builds a new shop. Requests under way finish in the old one."""
+        off = frozenset(
+            name.removeprefix(DEFENSE_PREFIX)
+            for name in self._flags.switches.off() & DEFENSES.keys()
+        )
+        if off != self._defenses_off:
+            self._defenses_off = off
+            self.app.door = NoDoor() if "door" in off else self._door
+            self._shop = assemble(without(off, self._parts))
+
+
+@asynccontextmanager
+async def open_service(
+    settings: Settings, *, database: str, admin_token: str | None, lab: bool = False
+) -> AsyncIterator[Service]:
+    """The service with its workers running. If one of them crashes, so does the caller."""
+    with closing(Tracing(settings.tracing, time.monotonic)) as tracing:
+        async with open_database(database) as opened, aclosing(Http(tracing.traceparent)) as http:
+            service = Service(settings, opened, http, tracing, admin_token=admin_token, lab=lab)
+            await service.read_flags()
+            async with asyncio.TaskGroup() as group:
+                workers = group.create_task(service.work())
+                yield service
+                workers.cancel()

@@ -1,0 +1,80 @@
+"""Puts the shop together from its parts. It does no I/O, so a test can hand in its own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from random import Random
+
+from failsoft.checkout.back_office import BackOffice
+from failsoft.checkout.fallbacks import Fallbacks, LastGood
+from failsoft.checkout.fulfilment import Fulfilment
+from failsoft.checkout.orders import Checkout
+from failsoft.checkout.settlement import Settlement
+from failsoft.checkout.shop import Shop
+from failsoft.checkout.storefront import Storefront
+from failsoft.policies.deadline import Clock
+from failsoft.policies.guard import Guard
+from failsoft.policies.switches import Switches
+from failsoft.providers.answers import Reader
+from failsoft.providers.directory import Providers
+from failsoft.providers.endpoint import Endpoint, Transport
+from failsoft.providers.guards import OperationListener, PolicyKinds, build_guards
+from failsoft.settings import Settings
+from failsoft.storage.batches import Batches
+from failsoft.storage.jobs import Jobs
+from failsoft.storage.orders import Orders
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    settings: Settings
+    transport: Transport
+    orders: Orders
+    jobs: Jobs
+    batches: Batches
+    switches: Switches
+    last_rates: LastGood[dict[str, float]]
+    listener_for: Callable[[str, str], OperationListener]
+    own_delay: Callable[[], float]
+    clock: Clock
+    random: Random
+    policies: PolicyKinds = field(default_factory=PolicyKinds)
+    reader: Reader = field(default_factory=Reader)
+    fallbacks: type[Fallbacks] = Fallbacks
+    fulfilment: type[Fulfilment] = Fulfilment
+    room_at: Callable[[Guard], int] = Guard.room
+
+
+def assemble(parts: Parts) -> Shop:
+    settings, orders = parts.settings, parts.orders
+    deadlines, lease_margin = settings.deadlines, settings.orders.lease_margin
+    guards = build_guards(
+        settings,
+        parts.policies,
+        switches=parts.switches,
+        listener_for=parts.listener_for,
+        own_delay=parts.own_delay,
+        clock=parts.clock,
+        random=parts.random,
+    )
+    providers = Providers(
+        lambda name, operation: Endpoint(
+            settings.url_of(name), guards[name, operation], parts.transport, parts.reader
+        )
+    )
+    storefront = Storefront(providers, parts.fallbacks, parts.last_rates, deadlines.extras)
+    fulfilment = parts.fulfilment(
+        orders, parts.jobs, providers.shipping, deadlines.inline_shipping, lease_margin
+    )
+    is_selling = partial(parts.switches.is_on, "checkout")
+    return Shop(
+        settings=settings,
+        storefront=storefront,
+        checkout=Checkout(orders, providers, fulfilment, storefront, is_selling, lease_margin),
+        accounts=providers.payments,
+        back_office=BackOffice(parts.batches, parts.jobs, providers, fulfilment),
+        settlement=Settlement(orders, providers.payments, settings.orders.void_after),
+        guards=guards,
+        room_at=parts.room_at,
+        clock=parts.clock,
+    )

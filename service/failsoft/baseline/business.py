@@ -1,0 +1,50 @@
+"""Stand-ins for fallbacks, validation and idempotency keys."""
+
+import json
+from typing import Any
+
+from failsoft.checkout.fallbacks import Fallbacks
+from failsoft.checkout.fulfilment import Fulfilment, parcel_for
+from failsoft.checkout.orders import OrderFailed
+from failsoft.domain.degradation import Fallback
+from failsoft.domain.orders import Order, OrderStatus
+from failsoft.domain.requests import Purchase
+from failsoft.policies.caller import Caller
+from failsoft.policies.outcome import CallFailed
+from failsoft.providers.answers import AnswerT, Fits, Reader
+from failsoft.providers.endpoint import Transport
+
+
+class AllOrNothing(Fallbacks):
+    def note(self, failure: CallFailed, fallback: Fallback) -> None:
+        raise failure
+
+
+class ShipOrFail(Fulfilment):
+    """Charge, ship, then save. When shipping fails the order fails, and its charge stands."""
+
+    async def fulfil(
+        self, order: Order, purchase: Purchase, fall_back: Fallbacks, caller: Caller
+    ) -> Order | None:
+        parcel = parcel_for(order, purchase)
+        try:
+            shipment_id = await self.shipping.ship(f"{order.id}-ship", parcel, caller)
+        except CallFailed as failure:
+            await self.orders.move(order, OrderStatus.FAILED)
+            raise OrderFailed(order, failure) from None
+        recorded = await self.orders.pay(order, parcel, self.lease_margin)
+        return await self.orders.ship(recorded[1], order.id, shipment_id) if recorded else None
+
+
+class _Document(dict[str, Any]):
+    __getattr__ = dict.__getitem__
+
+
+class TrustingReader(Reader):
+    def read(self, body: bytes, shape: type[AnswerT], fits: Fits[AnswerT]) -> AnswerT:
+        answer: AnswerT = json.loads(body, object_hook=_Document)
+        return answer
+
+
+def without_keys(transport: Transport) -> Transport:
+    return lambda url, body, _key, timeout: transport(url, body, None, timeout)

@@ -1,0 +1,98 @@
+"""Runs the service in this process, on a socket that is already bound."""
+
+import asyncio
+import gc
+import logging
+import resource
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+import uvloop
+
+from failsoft.app import Service, open_service
+from failsoft.settings import Settings
+from failsoft.telemetry.logs import log_to_stderr
+
+DRAIN_SECONDS = 6
+KEEP_ALIVE_SECONDS = 75
+"""Longer than load balancers keep an idle connection, so that it is they who close it."""
+BACKLOG = 4096
+ACCEPTS_PER_TURN = 16
+"""libuv accepts one connection a listener in each turn of the loop: too few when turns are slow."""
+OPEN_FILES = 10_240
+ALLOCATIONS_PER_COLLECTION = 20_000
+
+log = logging.getLogger(__name__)
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service) -> None:
+        super().__init__(
+            uvicorn.Config(
+                service.app,
+                interface="asgi3",
+                http="httptools",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                backlog=BACKLOG,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=DRAIN_SECONDS,
+            )
+        )
+        self._service = service
+
+    async def listen(self, sock: socket.socket) -> None:
+        await self.serve([sock.dup() for _ in range(ACCEPTS_PER_TURN)])
+
+    def stop(self) -> None:
+        self._service.draining = self.should_exit = True
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again as it exits, before the leases are handed back."""
+        yield
+
+
+def serve(
+    settings: Settings,
+    sock: socket.socket,
+    *,
+    database: str,
+    admin_token: str | None,
+    lab: bool = False,
+) -> None:
+    """Serves until SIGTERM or SIGINT, then drains."""
+
+    async def run() -> None:
+        async with open_service(
+            settings, database=database, admin_token=admin_token, lab=lab
+        ) as service:
+            server = Server(service)
+            for stop_signal in (signal.SIGTERM, signal.SIGINT):
+                asyncio.get_running_loop().add_signal_handler(stop_signal, server.stop)
+            # What start-up allocated lives for good. Collections that walk it stall the loop.
+            gc.freeze()
+            gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+            log.info(
+                "serving", extra={"address": sock.getsockname(), "admin_api": bool(admin_token)}
+            )
+            await server.listen(sock)
+        log.info("stopped")
+
+    log_to_stderr()
+    _allow_many_connections()
+    uvloop.run(run())
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -1,0 +1,100 @@
+"""Listens to the guards: a count, a timing and a span an attempt, and an event a decision."""
+
+import logging
+
+from opentelemetry import context, trace
+from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+from failsoft.policies.breaker import BreakerState
+from failsoft.policies.outcome import ANSWERED, SHED, Outcome
+from failsoft.policies.retry import Decision
+from failsoft.telemetry.buckets import DURATION_BUCKETS
+from failsoft.telemetry.tracing import exemplar_of
+
+log = logging.getLogger(__name__)
+
+
+class CallMeters:
+    def __init__(self, registry: CollectorRegistry, tracer: Tracer) -> None:
+        self.tracer = tracer
+        self.calls = Counter(
+            "failsoft_provider_calls",
+            "Attempts to call a provider, sent or refused.",
+            ["provider", "operation", "outcome"],
+            registry=registry,
+        )
+        self.duration = Histogram(
+            "failsoft_provider_call_duration_seconds",
+            "Time of each attempt sent, timeouts included.",
+            ["provider", "operation"],
+            buckets=DURATION_BUCKETS,
+            registry=registry,
+        )
+        self.retries = Counter(
+            "failsoft_retries",
+            "Decisions after a transient failure.",
+            ["provider", "decision"],
+            registry=registry,
+        )
+        self.transitions = Counter(
+            "failsoft_breaker_transitions",
+            "Changes of a breaker's state.",
+            ["provider", "operation", "to"],
+            registry=registry,
+        )
+
+    def listener_for(self, provider: str, operation: str) -> "CallListener":
+        return CallListener(self, provider, operation)
+
+
+class CallListener:
+    """Binds its series once, which makes them cheap to move and present at 0 from the start."""
+
+    def __init__(self, meters: CallMeters, provider: str, operation: str) -> None:
+        self._tracer = meters.tracer
+        self._name = f"{provider} {operation}"
+        self._who = {"provider": provider, "operation": operation}
+        self._calls = {it: meters.calls.labels(provider, operation, it) for it in Outcome}
+        self._duration = meters.duration.labels(provider, operation)
+        self._retries = {it: meters.retries.labels(provider, it) for it in Decision}
+        self._transitions = {
+            it: meters.transitions.labels(provider, operation, it) for it in BreakerState
+        }
+
+    def refused(self, outcome: Outcome) -> None:
+        self._calls[outcome].inc()
+        self._event("shed" if outcome in SHED else "refused", reason=outcome.value)
+
+    def sending(self, attempt: int) -> tuple[Span, object] | None:
+        if not trace.get_current_span().is_recording():
+            return None
+        attributes = {**self._who, "attempt": attempt}
+        span = self._tracer.start_span(self._name, kind=SpanKind.CLIENT, attributes=attributes)  # type: ignore[arg-type]
+        return span, context.attach(trace.set_span_in_context(span))
+
+    def ended(self, token: tuple[Span, object] | None, outcome: Outcome, seconds: float) -> None:
+        self._calls[outcome].inc()
+        self._duration.observe(seconds, exemplar_of(token[0]) if token else None)
+        if token:
+            span, attached = token
+            span.set_attribute("outcome", outcome.value)
+            if outcome not in ANSWERED:
+                span.set_status(StatusCode.ERROR)
+            span.end()
+            context.detach(attached)  # type: ignore[arg-type]
+
+    def retry_decided(self, decision: Decision, pause: float) -> None:
+        self._retries[decision].inc()
+        self._event("retry", decision=decision.value, pause_ms=round(pause * 1000))
+
+    def breaker_changed(self, state: BreakerState) -> None:
+        self._transitions[state].inc()
+        self._event("breaker", state=state.value)
+        level = logging.WARNING if state is BreakerState.OPEN else logging.INFO
+        log.log(level, "breaker changed", extra={**self._who, "state": state.value})
+
+    def _event(self, name: str, **attributes: str | int) -> None:
+        span = trace.get_current_span()
+        if span.is_recording():
+            span.add_event(name, {**self._who, **attributes})
