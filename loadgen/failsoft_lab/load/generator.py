@@ -129,10 +129,10 @@ class LoadGenerator:
 
     def _send_due(self) -> float:
         """Returns the seconds until the next arrival."""
-        elapsed = monotonic() - self._start
         for _ in range(_MAX_SENDS_A_TURN):
             if self._upcoming is None:
                 return math.inf
+            elapsed = monotonic() - self._start
             scheduled, kind = self._upcoming
             if scheduled > elapsed:
                 return scheduled - elapsed

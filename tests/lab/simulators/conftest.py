@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.provider_calls import Caller
+from tests.support.simulators import simulators
+
+
+@pytest.fixture
+async def sim():
+    async with simulators() as running:
+        yield running
+
+
+@pytest.fixture
+async def call(sim):
+    async with Caller(sim) as caller:
+        yield caller
