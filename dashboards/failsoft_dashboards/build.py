@@ -2,6 +2,7 @@
 
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 
+from failsoft_alerts.objectives import Objectives
 from failsoft_alerts.scope import Scope
 from failsoft_dashboards.boards.degradation import degradation
 from failsoft_dashboards.boards.money import money
@@ -12,7 +13,10 @@ from failsoft_dashboards.promql import Promql
 
 
 def build_dashboards(
-    scope: Scope, *, availability: float = 0.999, latency_seconds: float = 1.0
+    scope: Scope,
+    *,
+    availability: float = Objectives.availability,
+    latency_seconds: float = Objectives.latency_seconds,
 ) -> dict[str, str]:
     """The text of each dashboard, by its file name. The objectives are those of checkout."""
     encoder = JSONEncoder(sort_keys=True, indent=2)

@@ -18,12 +18,12 @@ PAID = 'outcome="paid"'
 
 def overview(q: Promql, objective: float, latency_seconds: float) -> Dashboard:
     # Thirteen rows for carriers and banks would bury the rest.
-    renaming = '"provider", "${1}s", "provider", "(carrier|bank)-.*"'
-    families = f"label_replace({q.breaker_level()}, {renaming})"
+    singly = f'label_replace({q.breaker_level()}, "row", "$1", "provider", "(.*)")'
+    rows = f'label_replace({singly}, "row", "all ${{1}}s", "provider", "(carrier|bank)-.*")'
     breakers = timeline(
         "Breaker state",
         "The worst breaker of each provider, on any replica. While it is open no call is sent.",
-        Query(f"max by (provider) ({families})", "{{provider}}"),
+        Query(f"max by (row) ({rows})", "{{row}}"),
         states=BREAKER_STATES,
         width=24,
     )

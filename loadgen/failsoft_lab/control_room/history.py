@@ -1,0 +1,77 @@
+"""Range queries that ask Prometheus only for what is new since the last refresh.
+
+Percentiles over five minutes read half a million samples. Done every two seconds, that would take
+the core that the service is being measured on.
+"""
+
+import asyncio
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from failsoft_lab.clients.prometheus import PrometheusClient
+
+POINTS = 150
+LATE_SCRAPE_SECONDS = 3
+"""A sample carries the time at which its scrape began, so the newest points may yet change."""
+MOST_QUERIES_KEPT = 400
+QUERIES_AT_ONCE = 2
+
+Labels = tuple[tuple[str, str], ...]
+Points = dict[Labels, dict[int, float]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The times to be drawn. They are multiples of the step, so lines hold still as they move."""
+
+    end: int
+    seconds: int
+    step: int
+
+    @classmethod
+    def up_to(cls, end: float, seconds: int) -> "Grid":
+        step = math.ceil(seconds / POINTS)
+        return cls(int(end // step * step), seconds // step * step, step)
+
+    @property
+    def times(self) -> range:
+        return range(self.end - self.seconds, self.end + 1, self.step)
+
+
+class History:
+    def __init__(self) -> None:
+        self._kept: dict[tuple[str, int, int], tuple[Grid, Points]] = {}
+        self._turn = asyncio.Semaphore(QUERIES_AT_ONCE)
+
+    async def points(self, prometheus: PrometheusClient, expr: str, grid: Grid) -> Points:
+        key = (expr, grid.seconds, grid.step)
+        times = grid.times
+        async with self._turn:
+            settled, points = times.start, Points()
+            if key in self._kept and self._kept[key][0].end <= grid.end:
+                earlier, kept = self._kept[key]
+                unsettled = math.ceil(LATE_SCRAPE_SECONDS / grid.step) * grid.step
+                settled = max(times.start, earlier.end - unsettled)
+                points = _between(kept, times.start, settled)
+            for series in await prometheus.query_range(expr, settled, grid.end, grid.step):
+                values = {round(at): float(text) for at, text in series["values"]}
+                finite = {at: value for at, value in values.items() if math.isfinite(value)}
+                points.setdefault(labels_of(series["metric"]), {}).update(finite)
+        self._kept.pop(key, None)
+        self._kept[key] = (grid, points)
+        if len(self._kept) > MOST_QUERIES_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return points
+
+
+def labels_of(metric: Mapping[str, str]) -> Labels:
+    return tuple(sorted(metric.items()))
+
+
+def _between(points: Points, start: int, end: int) -> Points:
+    trimmed = {
+        labels: {at: value for at, value in values.items() if start <= at < end}
+        for labels, values in points.items()
+    }
+    return {labels: values for labels, values in trimmed.items() if values}

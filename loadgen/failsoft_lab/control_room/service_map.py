@@ -1,0 +1,56 @@
+"""The nodes of the map, from each replica's status and the latest readings."""
+
+from dataclasses import asdict
+from typing import Any
+
+from failsoft.settings.defaults import BANKS, CARRIERS, CRITICAL_PROVIDERS, PROVIDERS
+from failsoft.settings.flags import switches_of
+from failsoft_lab.control_room.health import provider_health, service_health
+from failsoft_lab.control_room.readings import ProviderReadings, Readings
+
+BREAKER_STATES_BEST_FIRST = ("closed", "half_open", "open")
+
+Json = dict[str, Any]
+
+
+def service_node(statuses: list[Json], replicas: int, readings: Readings | None) -> Json:
+    node: Json = {"replicas": replicas, "replicas_up": len(statuses)}
+    if not statuses:
+        return node | {"health": "away"}
+    own = readings.service if readings else None
+    health = service_health(
+        storage_up=all(status["storage_up"] for status in statuses),
+        selling="checkout" not in statuses[0]["flags_off"],
+        readings=own,
+    )
+    parked = sum(states.get("dead", 0) for states in statuses[0]["jobs"].values())
+    return node | {"health": health, "parked": parked} | (asdict(own) if own else {})
+
+
+def provider_nodes(statuses: list[Json], readings: Readings | None) -> list[Json]:
+    return [
+        _provider_node(name, [status["providers"][name] for status in statuses], readings)
+        for name in PROVIDERS
+    ]
+
+
+def _provider_node(name: str, seen: list[Json], readings: Readings | None) -> Json:
+    node: Json = {"name": name, "group": _group(name), "switches": switches_of(name)}
+    if not seen:
+        return node | {"health": "unknown", "zone": PROVIDERS[name]["zone"]}
+    breaker = max(
+        (operation["breaker"] for replica in seen for operation in replica["operations"].values()),
+        key=BREAKER_STATES_BEST_FIRST.index,
+    )
+    own = readings.providers.get(name, ProviderReadings()) if readings else None
+    health = provider_health(enabled=seen[0]["enabled"], breaker=breaker, readings=own)
+    node |= {"health": health, "zone": seen[0]["zone"], "breaker": breaker}
+    return node | (asdict(own) if own else {})
+
+
+def _group(provider: str) -> str:
+    if provider in CRITICAL_PROVIDERS:
+        return "critical"
+    if provider in CARRIERS:
+        return "carriers"
+    return "banks" if provider in BANKS else "optional"

@@ -1,0 +1,82 @@
+// Draws panels of a Grafana dashboard, and keeps them fed. No panel is defined here.
+
+import { h } from "../dom.js";
+import { icon } from "../icons.js";
+import { poll } from "../poll.js";
+import { graph } from "./graph.js";
+import { stat } from "./stat.js";
+import { timeline } from "./timeline.js";
+
+const DRAWERS = { timeseries: graph, stat, "state-timeline": timeline };
+const REFRESH_MS = 2000;
+
+export const shortTitle = (dashboard) => dashboard.title.split(" / ").at(-1);
+
+/**
+ * `panels` come from `dashboard`; `query()` gives the time range and variables as search
+ * parameters, and `showsMarks(name)` says whether a kind of annotation is wanted.
+ */
+export function board(dashboard, panels, { query, showsMarks = () => true, onData, onZoom, signal }) {
+  const views = panels.map((panel) => (panel.type === "row" ? rowView(panel) : panelView(panel, { onZoom, signal })));
+
+  function path() {
+    const parameters = new URLSearchParams(query?.());
+    for (const panel of panels) parameters.append("panel", panel.id);
+    return `room/dashboards/${dashboard.uid}/data?${parameters}`;
+  }
+
+  function show(data) {
+    const marks = data.annotations.flatMap(({ name, color, stretches }, lane) =>
+      showsMarks(name) ? stretches.map((stretch) => ({ ...stretch, color, lane })) : []);
+    for (const view of views) view.show({ ...data, marks });
+    onData?.(data);
+  }
+
+  const fail = (refusal) => views.forEach((view) => view.fail?.(refusal));
+  poll(path, { everyMs: REFRESH_MS, signal, show, fail });
+  return h("div", { class: "board" }, views.map((view) => view.element));
+}
+
+/** Some of a dashboard's panels, by title, side by side. */
+export function excerpt(dashboard, titles, options) {
+  const panels = titles
+    .map((title) => dashboard.panels.find((panel) => panel.title === title))
+    .map((panel) => ({ ...panel, gridPos: { w: 24 / titles.length, h: Math.min(panel.gridPos.h, 7) } }));
+  return board(dashboard, panels, options);
+}
+
+function rowView(panel) {
+  const element = h("h2", { class: "row" }, panel.title.replace(/\$\w+/g, "…"));
+  const show = ({ variables }) => {
+    element.textContent = panel.title.replace(/\$(\w+)/g, (_all, name) => variables[name].chosen);
+  };
+  return { element, show };
+}
+
+function panelView(panel, options) {
+  const drawer = DRAWERS[panel.type](panel, options);
+  const note = h("p", { class: "note" }, "Loading…");
+  const element = h("section",
+    { class: `panel ${panel.type}`, "aria-label": panel.title, "data-id": panel.id, style: `--w: ${panel.gridPos.w}; --h: ${panel.gridPos.h}` },
+    h("h3", {},
+      h("span", {}, panel.title),
+      h("span", { class: "about", tabindex: 0, role: "note", "aria-label": panel.description },
+        icon("info"), h("span", {}, panel.description))),
+    drawer.elements,
+    note);
+
+  function show(data) {
+    const series = data.panels[panel.id];
+    // "No errors" would be a guess when the service has not been scraped at all.
+    const nothing = data.scraped ? panel.fieldConfig.defaults.noValue : "No data";
+    note.textContent = series.length ? "" : nothing;
+    drawer.update(series, data);
+  }
+
+  function fail(refusal) {
+    note.textContent = refusal.status === 422 ? refusal.message : "Not available";
+    drawer.update([], null);
+  }
+
+  return { element, show, fail };
+}

@@ -1,0 +1,136 @@
+// What graphs and timelines share: the time axis, one cursor for all, annotations and zooming.
+
+import uPlot from "../../vendor/uplot/uPlot.esm.js";
+import { h } from "../dom.js";
+import { clock } from "../format.js";
+import { canvasColor } from "./colors.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+const MARK_LANE_PX = 4;
+const SHORTEST_ZOOM_SECONDS = 10;
+const TICK_SECONDS = [5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
+const ARROW_STEPS = { ArrowLeft: -1, ArrowRight: 1 };
+
+export const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+export const font = (scale = 1) => `${0.8 * rem() * scale}px Inter, system-ui, sans-serif`;
+
+export const axis = (options) => ({
+  font: font(),
+  stroke: () => canvasColor("muted"),
+  grid: { stroke: () => canvasColor("line", 0.7), width: 1 },
+  ticks: { show: false },
+  gap: 4,
+  ...options,
+});
+
+/**
+ * A place for a uPlot. `rows(index)` gives the tooltip's lines, `onCursor(index)` hears of the
+ * shared cursor, and `onZoom(from, to)` of a drag.
+ */
+export function plotArea({ title, rows, onCursor, onZoom, signal }) {
+  const element = h("div", {
+    class: "plot",
+    tabindex: 0,
+    role: "img",
+    "aria-label": `${title}. The left and right arrows move through time.`,
+    onkeydown,
+    onblur: () => plot?.setCursor({ left: -10, top: -10 }, true, true),
+  });
+  const size = () => ({ width: element.clientWidth, height: element.clientHeight });
+  const resizing = new ResizeObserver(() => plot?.setSize(size()));
+  let plot = null;
+  let marks = [];
+  resizing.observe(element);
+  signal.addEventListener("abort", () => {
+    resizing.disconnect();
+    clear();
+  });
+
+  function clear() {
+    hideTooltip(element);
+    plot?.destroy();
+    plot = null;
+  }
+
+  function onkeydown(event) {
+    if (!plot || !(event.key in ARROW_STEPS)) return;
+    event.preventDefault();
+    const times = plot.data[0];
+    const index = (plot.cursor.idx ?? times.length) + ARROW_STEPS[event.key] * (event.shiftKey ? 10 : 1);
+    const time = times[Math.max(0, Math.min(times.length - 1, index))];
+    plot.setCursor({ left: Math.max(0, plot.valToPos(time, "x")), top: 10 }, true, true);
+  }
+
+  function followCursor({ cursor, data, over }) {
+    const index = cursor.left < 0 ? null : cursor.idx;
+    onCursor?.(index);
+    if (index == null || !(over.matches(":hover") || element.matches(":focus-visible"))) {
+      hideTooltip(element);
+      return;
+    }
+    const time = data[0][index];
+    const { left, top } = over.getBoundingClientRect();
+    const marked = marks.filter((mark) => mark.start <= time && time <= mark.end);
+    showTooltip(element, { x: left + cursor.left, y: top + cursor.top, time, rows: rows(index), marks: marked });
+  }
+
+  function zoom({ select, over }) {
+    const [from, to] = [select.left, select.left + select.width].map((x) => plot.posToVal(x, "x"));
+    plot.setSelect({ width: 0, height: 0 }, false);
+    if (to - from >= SHORTEST_ZOOM_SECONDS && over.matches(":hover")) onZoom?.(from, to);
+  }
+
+  /** Shows `data`. `build` gives the options, and is called only when there is no plot yet. */
+  function show(data, annotations, build) {
+    marks = annotations;
+    if (plot) return plot.setData(data);
+    const { yAxis, paint = [], ...options } = build();
+    plot = new uPlot({
+      ...size(),
+      padding: [4 * MARK_LANE_PX, rem() / 2, 0, 0],
+      legend: { show: false },
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: Boolean(onZoom), setScale: false },
+        sync: { key: "board", scales: ["x", null] },
+        bind: { dblclick: () => null },
+      },
+      axes: [axis({ size: 1.6 * rem(), space: timeLabelSpace, incrs: TICK_SECONDS, values: timeLabels }), yAxis],
+      hooks: { draw: [...paint, (u) => paintMarks(u, marks)], setCursor: [followCursor], setSelect: [zoom] },
+      ...options,
+    }, data, element);
+  }
+
+  return { element, show, clear };
+}
+
+/** Ticks less than a minute apart need room for their seconds, so a long range goes without. */
+const timeLabelSpace = (_plot, _axis, from, to, width) =>
+  to - from > 180 ? Math.max(3 * rem(), (45 * width) / (to - from)) : 5 * rem();
+
+const timeLabels = (_plot, times, _axis, _space, stepSeconds) =>
+  times.map((time) => clock(time).slice(0, stepSeconds < 60 ? 8 : 5));
+
+/** Each kind of annotation has its own lane above the plot, and a dashed line where a spell starts. */
+function paintMarks(plot, marks) {
+  const { ctx, bbox } = plot;
+  const lane = MARK_LANE_PX * uPlot.pxRatio;
+  ctx.save();
+  ctx.lineWidth = uPlot.pxRatio;
+  ctx.setLineDash([lane, lane]);
+  for (const mark of marks) {
+    const [left, right] = [mark.start, mark.end].map((time) => plot.valToPos(time, "x", true));
+    const top = bbox.top - (3.5 - mark.lane) * lane;
+    ctx.fillStyle = canvasColor(mark.color);
+    ctx.fillRect(left - 1, top, right - left + 2, lane * 0.55);
+    const joinsAnother = marks.some((other) => other.lane === mark.lane && other.start < mark.start && mark.start <= other.end);
+    if (joinsAnother || left <= bbox.left + 1) continue;
+    ctx.strokeStyle = canvasColor(mark.color, 0.45);
+    ctx.beginPath();
+    ctx.moveTo(left, top);
+    ctx.lineTo(left, bbox.top + bbox.height);
+    ctx.stroke();
+  }
+  ctx.restore();
+}

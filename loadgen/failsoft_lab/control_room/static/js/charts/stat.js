@@ -1,0 +1,35 @@
+// A stat panel: the latest value, over a sketch of how it got there.
+
+import { h, render, svg } from "../dom.js";
+import { icon } from "../icons.js";
+import { cssColor } from "./colors.js";
+import { formatter, thresholdColor } from "./field.js";
+
+const WARNINGS = { orange: "warning", red: "cross" };
+
+export function stat(panel) {
+  const element = h("div", { class: "figure" });
+  const format = formatter(panel);
+
+  function update([series]) {
+    const value = series?.values.at(-1);
+    if (value == null) return render(element, series && h("small", {}, panel.fieldConfig.defaults.noValue));
+    const color = thresholdColor(panel, value);
+    // Only trouble is colored, so that it stands out.
+    element.style.color = cssColor(color in WARNINGS ? color : "text");
+    render(element,
+      h("strong", {}, format(value), color in WARNINGS && icon(WARNINGS[color])),
+      panel.options.graphMode === "area" && sparkline(series.values));
+  }
+
+  return { elements: [element], update };
+}
+
+function sparkline(values) {
+  const highest = Math.max(...values) || 1;
+  const path = values.map((value, index) =>
+    value == null ? "" : `${values[index - 1] == null ? "M" : "L"}${index} ${(1 - value / highest).toFixed(3)}`);
+  return svg("svg",
+    { class: "sparkline", viewBox: `0 0 ${values.length - 1} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path", { d: path.join("") }));
+}

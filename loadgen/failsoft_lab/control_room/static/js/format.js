@@ -1,0 +1,31 @@
+// Numbers and times as people read them.
+
+const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 3, notation: "compact" });
+const percent = new Intl.NumberFormat("en", { maximumFractionDigits: 2, style: "percent" });
+const roughPercent = new Intl.NumberFormat("en", { maximumFractionDigits: 1, style: "percent" });
+const timeOfDay = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
+
+export const count = (value) => figure.format(Math.abs(value) < 1 ? value.toFixed(2) : value);
+export const perSecond = (value) => `${count(value)}/s`;
+// Near the ends the second decimal matters: 99.95% is not 100%.
+export const share = (value) => (value < 0.01 || (value > 0.99 && value < 1) ? percent : roughPercent).format(value);
+export const clock = (epochSeconds) => timeOfDay.format(epochSeconds * 1000);
+export const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
+export const words = (name) => name.replaceAll("_", " ");
+
+export function seconds(value) {
+  if (value === 0) return "0 s";
+  if (value < 1) return `${count(value * 1000)} ms`;
+  if (value < 120) return `${count(value)} s`;
+  return value < 7200 ? `${count(value / 60)} min` : `${count(value / 3600)} h`;
+}
+
+/** Whole units, for a length of time that is read at a glance. */
+export function span(value) {
+  const whole = Math.max(0, Math.round(value));
+  if (whole < 120) return `${whole} s`;
+  return whole < 7200 ? `${Math.round(whole / 60)} min` : `${Math.round(whole / 3600)} h`;
+}
+
+/** By the ids that Grafana gives its units. */
+export const UNITS = { reqps: perSecond, ops: perSecond, percentunit: share, s: seconds, short: count, none: count };

@@ -1,0 +1,21 @@
+// Starts the control room: the only module that knows both the trainee's and the trainer's pages.
+
+import { followNow, watchNow } from "./now.js";
+import { takeToken } from "./session.js";
+import { showBar } from "./shell/bar.js";
+import { showNotices } from "./shell/notices.js";
+import { ringForPages } from "./shell/pager.js";
+import { route } from "./shell/router.js";
+import { restoreTheme } from "./shell/theme.js";
+import { TRAINEE_PAGES } from "./trainee/pages.js";
+import { TRAINER_PAGES } from "./trainer/pages.js";
+
+takeToken();
+// Pasting a new lab's link into an open tab changes only the fragment.
+addEventListener("hashchange", () => takeToken() && location.reload());
+restoreTheme();
+showBar(TRAINEE_PAGES, TRAINER_PAGES);
+watchNow(showNotices);
+watchNow(ringForPages);
+route([...TRAINEE_PAGES, ...TRAINER_PAGES]);
+followNow();

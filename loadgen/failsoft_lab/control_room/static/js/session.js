@@ -1,0 +1,19 @@
+// Who is at this browser: the token from the lab's link, and the name that they gave.
+
+const TOKEN = "failsoft.token";
+const NAME = "failsoft.name";
+
+/** Moves a token out of the address, where a projector or a bookmark would show it. */
+export function takeToken() {
+  const given = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (!given) return false;
+  // This tab keeps its own token; a new tab starts with the latest.
+  sessionStorage.setItem(TOKEN, given);
+  localStorage.setItem(TOKEN, given);
+  history.replaceState(null, "", "#/");
+  return true;
+}
+
+export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN) ?? "";
+export const name = () => localStorage.getItem(NAME) ?? "";
+export const setName = (value) => localStorage.setItem(NAME, value.trim());

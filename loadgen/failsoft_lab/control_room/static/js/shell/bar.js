@@ -1,0 +1,70 @@
+// The top bar: the pages, what is firing, and the viewer's own settings.
+
+import { ask } from "../dialog.js";
+import { h, render } from "../dom.js";
+import { plural } from "../format.js";
+import { icon } from "../icons.js";
+import { watchNow } from "../now.js";
+import { badge, button, field } from "../parts.js";
+import { name, setName } from "../session.js";
+import { soundIsOn, toggleSound, unanswered } from "./pager.js";
+import { address } from "./router.js";
+import { theme, toggleTheme } from "./theme.js";
+
+export function showBar(traineePages, trainerPages) {
+  let alerts = null;
+
+  function draw() {
+    const { path } = address();
+    const link = (page) =>
+      h("a", { href: `#/${page.path}`, "aria-current": page.path === path && "page" }, page.title);
+    const setting = (label, change, props) =>
+      button(label, () => { change(); draw(); }, { class: "plain", title: props["aria-label"], ...props });
+    render(document.getElementById("bar"),
+      button("Skip to the page", () => document.getElementById("page").focus(), { class: "skip" }),
+      h("span", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), "failsoft"),
+      h("nav", { "aria-label": "On call" }, traineePages.map(link)),
+      trainerPages.length > 0 &&
+        h("nav", { "aria-label": "Trainer", class: "trainer" }, h("span", {}, "Trainer"), trainerPages.map(link)),
+      h("div", { class: "tools" },
+        h("a", { href: "#/alerts", class: "firing" }, firing(alerts)),
+        setting(icon(soundIsOn() ? "sound" : "muted"), toggleSound,
+          { "aria-label": "Ring for pages", "aria-pressed": String(soundIsOn()) }),
+        setting(icon("theme"), toggleTheme,
+          { "aria-label": "Dark theme", "aria-pressed": String(theme() === "dark") }),
+        button([icon("person"), h("span", {}, name() || "Your name")], askName, { class: "plain name" })));
+
+    const ringing = unanswered(alerts).length;
+    const page = [...traineePages, ...trainerPages].find((candidate) => candidate.path === path);
+    document.title = `${ringing ? `(${ringing}) ` : ""}${page?.title ?? "Control room"} · failsoft`;
+  }
+
+  watchNow((now) => {
+    alerts = now.alerts;
+    draw();
+  });
+  addEventListener("hashchange", draw);
+  draw();
+}
+
+function firing(alerts) {
+  if (!alerts) return badge("quiet", "unknown", "Alerts unknown");
+  const all = alerts.filter((alert) => alert.firing);
+  const pages = all.filter((alert) => alert.severity === "page").length;
+  const tickets = all.length - pages;
+  return [
+    pages > 0 && badge("bad solid", "bell", plural(pages, "page")),
+    tickets > 0 && badge("warn", "ticket", plural(tickets, "ticket")),
+    all.length === 0 && badge("good", "check", "No alerts"),
+  ];
+}
+
+function askName() {
+  ask({
+    title: "Who is on call?",
+    lead: "Your name goes on what you acknowledge, and in the audit trail.",
+    fields: field("Your name", h("input", { name: "name", value: name(), maxlength: 60, autocomplete: "off" })),
+    action: "Save",
+    submit: (values) => setName(values.name),
+  });
+}

@@ -1,0 +1,26 @@
+// Says what came of an action.
+
+import { call, Refusal } from "./api.js";
+import { h } from "./dom.js";
+import { icon } from "./icons.js";
+import { refreshAll } from "./poll.js";
+
+const SHOWN_MS = { good: 3500, bad: 9000 };
+
+export function toast(text, tone = "good") {
+  const note = h("p", { class: tone }, icon(tone === "good" ? "check" : "warning"), text);
+  document.getElementById("toasts").replaceChildren(note);
+  setTimeout(() => note.remove(), SHOWN_MS[tone]);
+}
+
+/** An action that needs no form. */
+export async function act(done, method, path, body) {
+  try {
+    await call(method, path, body);
+    toast(done);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    toast(error.message, "bad");
+  }
+  refreshAll();
+}

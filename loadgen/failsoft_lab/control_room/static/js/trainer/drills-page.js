@@ -1,0 +1,58 @@
+// Starts a drill and follows it, beside the panel on which its lesson shows.
+
+import { excerpt } from "../charts/board.js";
+import { h, render } from "../dom.js";
+import { span } from "../format.js";
+import { icon } from "../icons.js";
+import { button, empty, field, heading, select } from "../parts.js";
+import { load, poll } from "../poll.js";
+import { act } from "../toast.js";
+import { drillRun } from "./drill-run.js";
+
+const SIDES = [["", "Without, then with"], ["without", "Only without"], ["with", "Only with"]];
+
+export function showDrills({ root, signal }) {
+  const list = h("div", { class: "card drills" });
+  const [status, watched] = [h("section", { class: "card run", "aria-label": "The drill" }), h("div")];
+  const length = select({ onchange: () => learn({}) }, [["quick", "Quick"], ["full", "Full"]]);
+  const sides = select({ onchange: () => learn({}) }, SIDES);
+  const known = { drills: null, run: null, dashboards: null };
+  let watching = { name: null, stop: new AbortController() };
+  root.append(
+    heading("Drills", "Each runs twice on this lab, without its defenses and with them. The whole class sees it on the dashboards.",
+      h("div", { class: "toolbar" }, field("Length", length), field("Defenses", sides))),
+    h("div", { class: "columns wide-right" }, list, h("div", { class: "stack" }, status, watched)));
+
+  function learn(news) {
+    const { drills, run, dashboards } = Object.assign(known, news);
+    if (!drills || !run || !dashboards) return;
+    const current = drills.find(({ name }) => name === run.drill);
+    render(list, drills.map((drill) => drillItem(drill, run, { quick: length.value === "quick", only: sides.value || null })));
+    render(status, drillRun(run, current));
+    if (current && current.name !== watching.name) watch(current, dashboards);
+  }
+
+  function watch({ name, watch: { dashboard, panel } }, dashboards) {
+    watching.stop.abort();
+    watching = { name, stop: new AbortController() };
+    const options = { signal: AbortSignal.any([signal, watching.stop.signal]) };
+    watched.replaceChildren(excerpt(dashboards.find(({ uid }) => uid === dashboard), [panel], options));
+  }
+
+  const fail = (refusal) => render(status, empty(refusal.message));
+  load("room/dashboards", { signal, show: learn });
+  load("drills", { signal, show: learn, fail });
+  poll("drills/run", { everyMs: 1000, signal, show: (run) => learn({ run }), fail });
+}
+
+function drillItem(drill, run, { quick, only }) {
+  const { name, title, sides } = drill;
+  const start = () => act(`${name} has started.`, "POST", "drills/run", { name, quick, only });
+  const runs = only ? sides.filter((side) => side === only).length : sides.length;
+  const seconds = ((quick ? drill.quick_seconds : drill.seconds) * runs) / sides.length;
+  return h("article", { "data-key": name, "aria-current": name === run.drill && "true" },
+    h("strong", {}, name),
+    h("small", {}, runs > 0 && span(seconds)),
+    button([icon("play"), "Run"], start, { class: "small", disabled: run.state === "running" || !runs, "aria-label": `Run ${name}` }),
+    h("p", {}, title));
+}

@@ -1,0 +1,87 @@
+// Breaks providers, sets the traffic, and makes the lab well again.
+
+import { call } from "../api.js";
+import { ask } from "../dialog.js";
+import { h, render } from "../dom.js";
+import { icon } from "../icons.js";
+import { watchNow } from "../now.js";
+import { button, empty, heading, row, table } from "../parts.js";
+import { load, poll } from "../poll.js";
+import { act, toast } from "../toast.js";
+import { figures, healthBadge } from "../trainee/health.js";
+import { editFault } from "./fault-form.js";
+import { trafficControl } from "./traffic.js";
+
+const ALL_CARRIERS = "carriers";
+const PRESETS = {
+  Slow: { latency_ms: 420 },
+  Flaky: { error_rate: 0.3 },
+  Down: { error_rate: 1 },
+  Hang: { hang: true },
+  Garbage: { garbage_rate: 0.3 },
+};
+
+export function showFaults({ root, signal }) {
+  const list = h("div", { class: "card faults" });
+  const known = { providers: null, faults: null, form: null };
+  root.append(
+    heading("Faults", "A fault takes effect on the next call. The other pages show only what the service makes of it.",
+      trafficControl(signal), button([icon("probe"), "Reset the lab"], reset)),
+    list);
+
+  function learn(news) {
+    const { providers, faults, form } = Object.assign(known, news);
+    if (!providers || !faults || !form) return;
+    const carriers = providers.filter(({ group }) => group === "carriers");
+    const everyCarrier = { name: ALL_CARRIERS, members: carriers.map(({ name }) => name) };
+    const rows = [...providers.filter((provider) => !carriers.includes(provider)), everyCarrier, ...carriers];
+    render(list, table(["Provider", "The service sees", "Injected", ""], rows.map((one) => faultRow(one, faults, form))));
+  }
+
+  watchNow(({ providers }) => learn({ providers }), signal);
+  load("trainer/fault-form", { signal, show: (form) => learn({ form }) });
+  poll("faults", {
+    everyMs: 2000,
+    signal,
+    show: ({ faults }) => learn({ faults }),
+    fail(refusal) {
+      known.faults = null;
+      render(list, empty(refusal.message));
+    },
+  });
+}
+
+function faultRow(provider, faults, form) {
+  const { name, members = [name] } = provider;
+  const fault = faults[name] ?? {};
+  const path = `faults/${name}`;
+  const action = (label, onclick, props) => button(label, onclick, { class: "small", "aria-label": `${label}: ${name}`, ...props });
+  const presets = Object.entries(PRESETS).map(([label, preset]) =>
+    action(label, () => act(`${name}: ${label.toLowerCase()}.`, "PUT", path, preset),
+      { title: settings(preset).join(", "), "aria-pressed": String(settings(preset).join() === settings(fault).join()) }));
+  return row(name,
+    name === ALL_CARRIERS ? "all ten carriers" : name,
+    provider.health && [healthBadge(provider), h("small", {}, figures(provider))],
+    settings(fault).map((setting) => h("code", { class: "injected" }, setting)),
+    h("div", { class: "tools" },
+      h("div", { class: "segments" }, presets),
+      action("Edit", () => editFault(name, fault, form.operations[members[0]], form.fields)),
+      action("Clear", () => act(`${name} is well again.`, "DELETE", path), { disabled: !members.some((one) => one in faults) })));
+}
+
+const settings = ({ operations = {}, ...own }, prefix = "") => [
+  ...Object.entries(own).map(([name, value]) => `${prefix}${name}=${value}`),
+  ...Object.entries(operations).flatMap(([operation, fields]) => settings(fields, `${operation}.`)),
+];
+
+function reset() {
+  ask({
+    title: "Reset the lab?",
+    lead: "Faults and provider queues are cleared, every switch and defense is turned on, and traffic goes back to normal. Orders stay.",
+    action: "Reset",
+    async submit() {
+      await call("POST", "reset");
+      toast("The lab is healthy again.");
+    },
+  });
+}
