@@ -4,20 +4,12 @@ from dataclasses import dataclass
 
 from failsoft.durations import format_duration
 from failsoft.errors import InputError
+from failsoft.telemetry.buckets import ROUND_BOUNDS
 
-SHOPPER_ROUTES = (
-    "/checkout",
-    "/orders/{id}",
-    "/products/{sku}",
-    "/recommendations",
-    "/shipping-quotes",
-    "/accounts/{id}/balance",
-    "/accounts/{id}/statement",
-)
 STATEMENT_ROUTE = "/accounts/{id}/statement"
 
 # A histogram can count the requests over a threshold only where a bucket ends.
-LATENCY_BOUNDS_SECONDS = (0.25, 0.5, 1.0, 4.0)
+LATENCY_BOUNDS_SECONDS = tuple(float(bound) for bound in ROUND_BOUNDS if 0.1 <= bound <= 4)
 STATEMENT_SECONDS = 4.0
 
 # Below this the fastest burn rates would need more than all requests to fail.

@@ -1,6 +1,6 @@
 """The rules of one profile for one installation, in the form that Prometheus loads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,8 @@ class Rulebook:
     runbook_url: str = LAB_RUNBOOK_URL
     """`{alert}` stands for the alert's name."""
 
-    def document(self) -> dict[str, Any]:
-        return {"groups": [self._group(group) for group in GROUPS]}
+    def document(self, groups: Sequence[Group] = GROUPS) -> dict[str, Any]:
+        return {"groups": [self._group(group) for group in groups]}
 
     def alerting_rule(self, alert: Alert, rule: Rule) -> dict[str, Any]:
         templates = {label: f"{{{{ $labels.{label} }}}}" for label in alert.labels}

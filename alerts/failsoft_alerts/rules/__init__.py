@@ -12,7 +12,8 @@ from failsoft_alerts.rules import (
 
 GROUPS = (
     service.GROUP,
-    budgets.GROUP,
+    budgets.AVAILABILITY,
+    budgets.LATENCY,
     degradation.GROUP,
     overload.GROUP,
     money.GROUP,

@@ -3,16 +3,19 @@
 Each rule looks through a long window, to be sure, and a short one, to stop soon after the trouble.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from failsoft.durations import format_duration
+from failsoft.telemetry.routes import SHOPPER_ROUTES
 from failsoft_alerts.model import Group, Record, Rule, Severity, alert
-from failsoft_alerts.objectives import SHOPPER_ROUTES, STATEMENT_ROUTE, STATEMENT_SECONDS, percent
+from failsoft_alerts.objectives import STATEMENT_ROUTE, STATEMENT_SECONDS, percent
 from failsoft_alerts.profiles import DRILL
 from failsoft_alerts.query import MIN_EVENTS, Query, lines, one_of, wrap
 from failsoft_alerts.scope import Matcher
 
 ROUTE = ("route",)
+SHOPPERS = one_of("route", *(route.template for route in SHOPPER_ROUTES))
 DURATION = "http_request_duration_seconds"
 
 
@@ -37,18 +40,18 @@ PRODUCTION_BURNS = (
 # Ten seconds hold few requests, so a drill needs a steeper burn to tell a fault from chance.
 DRILL_ERROR_BURN = Burn(50, DRILL.window, DRILL.window, "3s", "page", MIN_EVENTS)
 DRILL_LATENCY_BURN = Burn(20, DRILL.window, DRILL.window, "3s", "page", MIN_EVENTS)
+# With a lax objective, a steep burn could ask for more than all requests to be bad.
+HIGHEST_THRESHOLD = 0.5
 
 
 def failed(q: Query, over: str) -> str:
     """Sheds are 503s. Only a checkout answers 202, and then nothing is sold yet."""
-    routes = one_of("route", *SHOPPER_ROUTES)
-    return q.events("http_requests_total", routes, 'code=~"5..|202"', by=ROUTE, over=over)
+    return q.events("http_requests_total", SHOPPERS, 'code=~"5..|202"', by=ROUTE, over=over)
 
 
 def valid(q: Query, over: str) -> str:
     """A client's mistake or a declined card neither spends budget nor earns it."""
-    routes = one_of("route", *SHOPPER_ROUTES)
-    return q.events("http_requests_total", routes, 'code!~"4.."', by=ROUTE, over=over)
+    return q.events("http_requests_total", SHOPPERS, 'code!~"4.."', by=ROUTE, over=over)
 
 
 def admitted(q: Query, over: str) -> str:
@@ -71,47 +74,55 @@ def bound(seconds: float) -> str:
     return one_of("le", *dict.fromkeys((f"{seconds:g}", repr(seconds))))
 
 
-def burns(q: Query, drill: Burn) -> tuple[Burn, ...]:
-    return q.profile.pick(drill=(drill,), production=PRODUCTION_BURNS)
+@dataclass(frozen=True)
+class Indicator:
+    """The share of a route's requests that are bad in one way."""
 
+    metric: str
+    bad: Callable[[Query, str], str]
+    total: Callable[[Query, str], str]
+    drill_burn: Burn
 
-def ratio(q: Query, metric: str, window: str) -> str:
-    return q.recorded("route", metric, f"ratio_rate{window}")
+    def records(self, q: Query) -> list[Record]:
+        windows = dict.fromkeys(w for burn in self._burns(q) for w in (burn.short, burn.long))
+        return [
+            Record(self._ratio(q, w), lines(self.bad(q, w), "/", f"({self.total(q, w)} > 0)"))
+            for w in windows
+        ]
 
+    def rules(self, q: Query, objective: float, verb: str) -> list[Rule]:
+        return [self._rule(q, burn, objective, verb) for burn in self._burns(q)]
 
-def records(q: Query) -> list[Record]:
-    return [
-        Record(ratio(q, metric, window), lines(bad(q, window), "/", f"({total(q, window)} > 0)"))
-        for metric, bad, total, drill in (
-            ("errors", failed, valid, DRILL_ERROR_BURN),
-            ("slow_requests", slow, admitted, DRILL_LATENCY_BURN),
+    def _rule(self, q: Query, burn: Burn, objective: float, verb: str) -> Rule:
+        budget = 1 - objective
+        threshold = min(burn.factor * budget, HIGHEST_THRESHOLD)
+        windows = dict.fromkeys((burn.long, burn.short))
+        conditions = [f"{self._ratio(q, window)} > {threshold:g}" for window in windows]
+        return Rule(
+            burn.severity,
+            "\nand\n".join([*conditions, f"{self.bad(q, burn.long)} >= {burn.min_events}"]),
+            burn.lasting,
+            f"Over {percent(threshold)} of requests to {{route}} {verb} in the last {burn.long}. "
+            f"The objective of {percent(objective)} allows {percent(budget)}.",
+            window=q.profile.pick(drill=None, production=burn.long),
         )
-        for window in dict.fromkeys(w for b in burns(q, drill) for w in (b.short, b.long))
-    ]
+
+    def _burns(self, q: Query) -> tuple[Burn, ...]:
+        return q.profile.pick(drill=(self.drill_burn,), production=PRODUCTION_BURNS)
+
+    def _ratio(self, q: Query, window: str) -> str:
+        return q.recorded("route", self.metric, f"ratio_rate{window}")
 
 
-def burning(q: Query, burn: Burn, metric: str, objective: float, bad: str, verb: str) -> Rule:
-    threshold = burn.factor * (1 - objective)
-    windows = dict.fromkeys((burn.long, burn.short))
-    conditions = [f"{ratio(q, metric, window)} > {threshold:g}" for window in windows]
-    return Rule(
-        burn.severity,
-        "\nand\n".join([*conditions, f"{bad} >= {burn.min_events}"]),
-        burn.lasting,
-        f"Over {percent(threshold)} of requests to {{route}} {verb} in the last {burn.long}: "
-        f"{burn.factor:g} times what the objective of {percent(objective)} allows.",
-        window=q.profile.pick(drill=None, production=burn.long),
-    )
+ERRORS = Indicator("errors", failed, valid, DRILL_ERROR_BURN)
+SLOWNESS = Indicator("slow_requests", slow, admitted, DRILL_LATENCY_BURN)
 
 
 @alert(
     "FailsoftErrorBudgetBurn", "Shoppers' requests are failing.", dashboard="overview", labels=ROUTE
 )
 def error_budget_burn(q: Query) -> list[Rule]:
-    return [
-        burning(q, burn, "errors", q.objectives.availability, failed(q, burn.long), "failed")
-        for burn in burns(q, DRILL_ERROR_BURN)
-    ]
+    return ERRORS.rules(q, q.objectives.availability, "failed")
 
 
 @alert(
@@ -122,10 +133,8 @@ def latency_budget_burn(q: Query) -> list[Rule]:
         f"took longer than {format_duration(q.objectives.latency_seconds)} "
         f"({format_duration(STATEMENT_SECONDS)} for a statement)"
     )
-    return [
-        burning(q, burn, "slow_requests", q.objectives.latency, slow(q, burn.long), took)
-        for burn in burns(q, DRILL_LATENCY_BURN)
-    ]
+    return SLOWNESS.rules(q, q.objectives.latency, took)
 
 
-GROUP = Group("budgets", (error_budget_burn, latency_budget_burn), records)
+AVAILABILITY = Group("availability", (error_budget_burn,), ERRORS.records)
+LATENCY = Group("latency", (latency_budget_burn,), SLOWNESS.records)

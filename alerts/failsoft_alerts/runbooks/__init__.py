@@ -4,11 +4,10 @@ from collections.abc import Mapping
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from failsoft.settings.defaults import CRITICAL_PROVIDERS, PROVIDERS
+from failsoft.settings.defaults import CRITICAL_PROVIDERS
+from failsoft.settings.flags import KILL_SWITCHES
 from failsoft_alerts.rules import ALERTS
 from failsoft_alerts.runbooks.commands import LAB, Commands
-
-SWITCHES = frozenset({*PROVIDERS, "carriers", "checkout"}) - CRITICAL_PROVIDERS
 
 
 def runbook(name: str, labels: Mapping[str, str] | None = None, commands: Commands = LAB) -> str:
@@ -34,6 +33,6 @@ def runbook(name: str, labels: Mapping[str, str] | None = None, commands: Comman
         alert=alert,
         preface=commands.preface,
         run=run,
-        switch=subject if subject in SWITCHES else None,
+        switch=subject if subject in KILL_SWITCHES else None,
         critical=subject if subject in CRITICAL_PROVIDERS else None,
     )

@@ -1,0 +1,73 @@
+"""Every file that is made from the source, for the lab's own copy and for an export alike."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from jinja2 import TemplateNotFound
+
+from failsoft_alerts.objectives import Objectives
+from failsoft_alerts.profiles import PROFILES, Profile
+from failsoft_alerts.query import Query
+from failsoft_alerts.rulebook import LAB_RUNBOOK_URL, Rulebook
+from failsoft_alerts.rules import ALERTS, GROUPS
+from failsoft_alerts.runbooks import runbook
+from failsoft_alerts.runbooks.commands import Commands
+from failsoft_alerts.scope import Scope
+from failsoft_alerts.stories import all_stories
+from failsoft_alerts.stories.promtool import Promtool
+from failsoft_alerts.target import target_labels
+from failsoft_alerts.yamltext import to_yaml
+
+
+class Unproven(Exception):
+    """An alert lacks its test or its runbook, and so nothing is generated."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    scope: Scope = field(default_factory=Scope)
+    objectives: Objectives = field(default_factory=Objectives)
+    runbook_url: str = LAB_RUNBOOK_URL
+    test_labels: Mapping[str, str] = field(default_factory=dict)
+
+    def rulebook(self, profile: Profile) -> Rulebook:
+        return Rulebook(Query(profile, self.scope, self.objectives), self.runbook_url)
+
+    def promtool(self, profile: Profile) -> Promtool:
+        return Promtool(self.rulebook(profile), target_labels(self.scope, self.test_labels))
+
+    def files(self, commands: Commands) -> dict[str, str]:
+        """Rules, their tests and runbooks, by path."""
+        files: dict[str, str] = {}
+        for profile in PROFILES.values():
+            files |= self._rules_and_tests(profile)
+        for alert in ALERTS:
+            try:
+                files[f"runbooks/{alert.name}.md"] = runbook(alert.name, commands=commands)
+            except TemplateNotFound as missing:
+                raise Unproven(
+                    f"{alert.name} has no runbook: write runbooks/pages/{missing}"
+                ) from None
+        return files
+
+    def _rules_and_tests(self, profile: Profile) -> dict[str, str]:
+        """A file for each group, since promtool runs every rule that it loads at every step."""
+        promtool = self.promtool(profile)
+        stories = all_stories(promtool.rulebook.query)
+        proven = {story.alert for story in stories if story.shows_a_life_cycle}
+        for alert in ALERTS:
+            if alert.name not in proven:
+                raise Unproven(
+                    f"{alert.name} has no test in the {profile.name} profile: "
+                    "add its life cycle under stories/"
+                )
+        rules, tests = f"rules/{profile.name}", f"tests/{profile.name}"
+        of_all = [story for story in stories if story.alert is None]
+        files = {f"{tests}/all.yml": promtool.document(of_all, f"../../{rules}/*.yml")}
+        for group in GROUPS:
+            name = f"{group.name}.yml"
+            files[f"{rules}/{name}"] = promtool.rulebook.document([group])
+            alerts = {alert.name for alert in group.alerts}
+            if own := [story for story in stories if story.alert in alerts]:
+                files[f"{tests}/{name}"] = promtool.document(own, f"../../{rules}/{name}")
+        return {path: to_yaml(document) for path, document in files.items()}

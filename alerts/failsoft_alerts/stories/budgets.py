@@ -1,0 +1,135 @@
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from failsoft_alerts.objectives import STATEMENT_ROUTE, Objectives
+from failsoft_alerts.profiles import Profile
+from failsoft_alerts.stories.signals import Signals, durations, requests
+from failsoft_alerts.stories.story import Labels, Plot, Story, page, ticket
+
+ROUTE = "/checkout"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """One objective, and the signals of a route that spends it."""
+
+    alert: str
+    share: float
+    drill_factor: float
+    signals: Callable[[float, float], Signals]
+    """From the good requests and the bad ones."""
+
+    def burning(self, factor: float) -> Signals:
+        total = round(100 / self.share)
+        return self.signals(total - 100 * factor, 100 * factor)
+
+    def outage(self) -> Signals:
+        """So many bad requests that every window is over its threshold at once."""
+        return self.signals(0, round(10_000 / self.share))
+
+
+def stories(profile: Profile, objectives: Objectives) -> Iterator[Story]:
+    bound = repr(objectives.latency_seconds)
+
+    def answered(good: float, bad: float) -> Signals:
+        return requests(ROUTE, {"201": good, "500": bad})
+
+    def timed(good: float, bad: float, le: str = bound) -> Signals:
+        return durations(ROUTE, {le: good, "+Inf": bad})
+
+    errors = Budget("FailsoftErrorBudgetBurn", 1 - objectives.availability, 50, answered)
+    latency = Budget("FailsoftLatencyBudgetBurn", 1 - objectives.latency, 20, timed)
+    for budget in (errors, latency):
+        yield from profile.pick(drill=drill, production=production)(
+            plot_of(profile, budget), budget
+        )
+
+    plot = plot_of(profile, errors)
+    for title, signals in {
+        "for checkouts that stay pending": requests(ROUTE, {"202": 100}),
+        "for sheds": requests(ROUTE, {"503": 100}),
+        "however many client mistakes there are": requests(ROUTE, {"500": 100, "422": 10**8}),
+    }.items():
+        yield fires_soon(plot, title, signals)
+    yield from plot.is_silent(
+        {
+            "for declines and client mistakes": requests(ROUTE, {"201": 1, "402": 99, "422": 99}),
+            "for accepted batches": requests("/renewals", {"202": 100}),
+        }
+    )
+
+    plot = plot_of(profile, latency)
+    short = f"{objectives.latency_seconds:g}"
+    yield fires_soon(plot, "when `le` has no decimal point", timed(0, 100, le=short))
+    in_seconds = durations(STATEMENT_ROUTE, {bound: 0, "4.0": 100})
+    yield from plot.is_silent({"for statements that take seconds": in_seconds})
+    yield (
+        plot.story("fires for statements past their own threshold")
+        .run(soon(profile), durations(STATEMENT_ROUTE, {"4.0": 0, "+Inf": 100}))
+        .expect(plot.instance | {"route": STATEMENT_ROUTE})
+    )
+
+
+def plot_of(profile: Profile, budget: Budget) -> Plot:
+    fastest = profile.pick(drill=page(route=ROUTE), production=page(route=ROUTE, window="1h"))
+    return Plot(profile, budget.alert, fastest, ("3s", "4s"), ("2m", "3m"))
+
+
+def soon(profile: Profile) -> str:
+    return profile.pick(drill="5s", production="4m")
+
+
+def fires_soon(plot: Plot, when: str, signals: Signals) -> Story:
+    return plot.story(f"fires {when}").run(soon(plot.profile), signals).expect(plot.instance)
+
+
+def drill(plot: Plot, budget: Budget) -> Iterator[Story]:
+    factor = min(budget.drill_factor, 0.5 / budget.share)
+    yield plot.life_cycle(budget.burning(0), budget.outage())
+    yield from plot.fires(
+        {
+            "just over the threshold": budget.burning(factor * 1.3),
+            "for a handful of bad requests": budget.signals(0, 5),
+        }
+    )
+    yield from plot.is_silent(
+        {
+            "just under the threshold": budget.burning(factor * 0.8),
+            "for two bad requests": budget.signals(0, 2),
+        }
+    )
+
+
+def production(plot: Plot, budget: Budget) -> Iterator[Story]:
+    hour, six_hours = page(route=ROUTE, window="1h"), page(route=ROUTE, window="6h")
+    day, three_days = ticket(route=ROUTE, window="1d"), ticket(route=ROUTE, window="3d")
+    tiers: tuple[Labels, ...] = (hour, six_hours, day, three_days)
+    healthy, outage = budget.burning(0), budget.outage()
+
+    story = plot.story("is silent, fires, outlasts missed scrapes and resolves")
+    story.run("5m", healthy).expect_silence()
+    for number, wait in enumerate(("2m", "2m", "4m", "4m")):
+        story.run(wait, outage).expect(*tiers[:number])
+        story.run("1m", outage).expect(*tiers[: number + 1])
+    story.miss_scrapes(outage, *tiers)
+    # Each ends with its short window, while its long one is still far over the threshold.
+    for number, wait in enumerate(("6m", "25m", "90m", "4h"), start=1):
+        story.run(wait, healthy).expect(*tiers[number:])
+    yield story
+
+    for number, factor in enumerate((20, 10, 4.2, 1.8, 0.7)):
+        story = plot.story(f"at {factor} times the budget has {4 - number} of its rules firing")
+        yield story.run("17m", budget.burning(factor)).expect(*tiers[number:])
+
+    yield (
+        plot.story("does not page for a short burst after a healthy hour")
+        .run("1h", healthy)
+        .run("8m", budget.burning(20))
+        .expect_silence()
+    )
+
+    idle = budget.signals(0, 0)
+    story = plot.story("is silent for seven bad requests").once(idle, budget.signals(0, 7))
+    yield story.run("210s", idle).expect_silence().run("13m", idle).expect_silence()
+    story = plot.story("fires for fourteen bad requests").once(idle, budget.signals(0, 14))
+    yield story.run("210s", idle).expect(hour).run("13m", idle).expect(*tiers[1:])

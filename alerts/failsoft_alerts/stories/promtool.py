@@ -1,0 +1,118 @@
+"""Writes stories in the format of `promtool test rules`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+from failsoft.durations import format_duration
+from failsoft_alerts.rulebook import Rulebook
+from failsoft_alerts.rules import ALERTS
+from failsoft_alerts.scope import Matcher
+from failsoft_alerts.stories.signals import Series
+from failsoft_alerts.stories.story import Labels, Story
+
+DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Promtool:
+    rulebook: Rulebook
+    target: Mapping[str, str]
+    """The labels of the scrape target that the stories are about."""
+
+    def document(self, stories: list[Story], rule_file: str) -> dict[str, Any]:
+        return {
+            "rule_files": [rule_file],
+            "evaluation_interval": self.rulebook.query.profile.evaluation_interval,
+            "tests": [self.test(story) for story in stories],
+        }
+
+    def test(self, story: Story) -> dict[str, Any]:
+        every_series = dict.fromkeys(series for each in story.scrapes for series in each.signals)
+        parts = {
+            "name": story.title,
+            "interval": story.profile.scrape_interval,
+            "input_series": [
+                {"series": self._series(series), "values": _notation(list(_samples(story, series)))}
+                for series in every_series
+            ],
+            "alert_rule_test": [
+                {
+                    "eval_time": format_duration(firing.at_seconds),
+                    "alertname": story.alert,
+                    "exp_alerts": [self._alert(story, labels) for labels in firing.instances],
+                }
+                for firing in story.firings
+            ],
+            "promql_expr_test": [
+                {
+                    "eval_time": format_duration(answer.at_seconds),
+                    "expr": answer.expr,
+                    "exp_samples": [
+                        {"labels": _braces(labels), "value": value}
+                        for labels, value in answer.samples
+                    ],
+                }
+                for answer in story.answers
+            ],
+        }
+        return {key: value for key, value in parts.items() if value}
+
+    def _series(self, series: Series) -> str:
+        name = "up" if series.metric == "up" else self.rulebook.query.scope.metric(series.metric)
+        return name + _braces({**self.target, **dict(series.labels)})
+
+    def _alert(self, story: Story, labels: Labels) -> dict[str, Any]:
+        q = self.rulebook.query
+        alert = next(alert for alert in ALERTS if alert.name == story.alert)
+        rule = next(rule for rule in alert.rules(q) if rule.window == labels.get("window"))
+        return {
+            "exp_labels": {label: self.target[label] for label in q.scope.group_by} | labels,
+            "exp_annotations": self.rulebook.annotations(alert, rule, labels),
+        }
+
+
+def _braces(labels: Mapping[str, str]) -> str:
+    return "{" + ", ".join(str(Matcher(name, "=", value)) for name, value in labels.items()) + "}"
+
+
+def _samples(story: Story, series: Series) -> Iterator[float | None]:
+    """The series at time zero and at each scrape; None where Prometheus does not get it."""
+    total = 0.0
+    yield total if series.is_counter else story.scrapes[0].signals.get(series)
+    for scrape in story.scrapes:
+        value = scrape.signals.get(series)
+        if series.is_counter:
+            growth = (value or 0) / story.profile.scrapes_per_window
+            value = total = (0 if scrape.restarted else total) + growth
+        if scrape.missed:
+            value = 0 if series.metric == "up" else None
+        yield value
+
+
+def _notation(samples: list[float | None]) -> str:
+    """promtool's short form, such as `0+5x10 stale _x3`."""
+    words = []
+    for missing, run in groupby(samples, key=lambda sample: sample is None):
+        values = list(run)
+        if missing:
+            # Prometheus marks a series as stale at the first scrape that fails.
+            words += ["stale", *["_"] * (len(values) - 1)]
+        else:
+            words += _progressions([value for value in values if value is not None])
+    return " ".join(words)
+
+
+def _progressions(values: list[float]) -> Iterator[str]:
+    yield _number(values[0])
+    position = 1
+    for step, run in groupby(round(after - before, DECIMALS) for before, after in pairwise(values)):
+        length = len(list(run))
+        first = _number(values[position])
+        yield first if length == 1 else f"{first}+{_number(step)}x{length - 1}"
+        position += length
+
+
+def _number(value: float) -> str:
+    return f"{value:.{DECIMALS}f}".rstrip("0").rstrip(".")

@@ -1,0 +1,62 @@
+"""The committed files follow the source, and the source cannot skip a test or a runbook."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from failsoft_alerts import ALERTS, bundle, rules_dir, rules_text, runbooks
+from failsoft_alerts.committed import committed_files, refresh_manual
+from failsoft_alerts.files import GENERATED_DIR
+from failsoft_alerts.profiles import DRILL
+from failsoft_alerts.scope import Scope
+from failsoft_alerts.stories.story import Story, ticket
+
+STALE = "run `python -m failsoft_alerts`"
+MANUAL = Path(__file__).parents[2] / "docs" / "alerts.md"
+NEWCOMER = replace(ALERTS[0], name="FailsoftNewcomer")
+
+
+def test_generated_files_are_fresh():
+    on_disk = {
+        file.relative_to(GENERATED_DIR).as_posix(): file.read_text(encoding="utf-8")
+        for file in GENERATED_DIR.rglob("*.*")
+    }
+    fresh = committed_files()
+    assert sorted(it for it in on_disk | fresh if on_disk.get(it) != fresh.get(it)) == [], STALE
+
+
+def test_the_manual_lists_the_present_rules():
+    page = MANUAL.read_text(encoding="utf-8")
+    assert page == refresh_manual(page), STALE
+    for alert in ALERTS:
+        assert f"[{alert.name}]" in page
+
+
+def test_the_lab_loads_the_rules_that_are_tested():
+    tested = [yaml.safe_load(file.read_text())["groups"] for file in rules_dir("drill").iterdir()]
+    loaded = yaml.safe_load(rules_text("drill", Scope()))["groups"]
+    assert sorted(tested, key=str) == sorted(([group] for group in loaded), key=str)
+
+
+def test_an_alert_without_a_test_fails_the_build(monkeypatch):
+    monkeypatch.setattr(bundle, "ALERTS", (*ALERTS, NEWCOMER))
+    with pytest.raises(bundle.Unproven, match="FailsoftNewcomer has no test in the drill profile"):
+        committed_files()
+
+
+def test_an_alert_without_a_runbook_fails_the_build(monkeypatch):
+    monkeypatch.setattr(bundle, "ALERTS", (NEWCOMER,))
+    monkeypatch.setattr(runbooks, "ALERTS", (NEWCOMER,))
+    monkeypatch.setattr(bundle, "PROFILES", {})
+    with pytest.raises(bundle.Unproven, match="FailsoftNewcomer has no runbook"):
+        committed_files()
+
+
+def test_a_story_is_no_life_cycle_until_its_alert_has_outlasted_missed_scrapes_and_resolved():
+    story = Story(DRILL, "a story", "FailsoftNewcomer").run("5s", {}).expect_silence()
+    assert not story.shows_a_life_cycle
+    assert not story.run("5s", {}).expect(ticket()).run("5s", {}).expect().shows_a_life_cycle
+    assert not story.miss_scrapes({}, ticket()).shows_a_life_cycle
+    assert story.run("5s", {}).expect_silence().shows_a_life_cycle

@@ -1,0 +1,133 @@
+"""Shows that the rule tests can fail: a story must notice each small change to each alerting rule.
+
+Mutants get names of their own and run side by side. Each round plays one more story of every alert,
+shortest first, to the mutants that are still alive.
+"""
+
+import json
+import re
+from dataclasses import dataclass, replace
+
+import pytest
+
+from failsoft.durations import format_duration, parse_duration
+from failsoft_alerts import ALERTS
+from failsoft_alerts.bundle import Bundle
+from failsoft_alerts.model import Alert, Rule
+from failsoft_alerts.profiles import DRILL, PROFILES
+from failsoft_alerts.rules import GROUPS
+from failsoft_alerts.stories import all_stories
+from tests.support.promtool import promtool
+
+COMPARISON = re.compile(r" (>=|<=|==|!=|>|<) ([0-9][0-9.e-]*)")
+REVERSED = {">": "<", ">=": "<", "<": ">", "<=": ">", "==": "!=", "!=": "=="}
+UNCHANGED = "unchanged"
+
+
+@dataclass(frozen=True)
+class Mutant:
+    alert: Alert
+    rule: Rule
+    change: str
+
+    def __str__(self):
+        return " ".join(filter(None, (self.alert.name, self.rule.window, self.change)))
+
+
+def changes(rule):
+    yield UNCHANGED, rule
+    yield "without its for", replace(rule, lasting="0s")
+    doubled = format_duration(2 * parse_duration(rule.lasting))
+    yield f"for {doubled}", replace(rule, lasting=doubled)
+    for match in COMPARISON.finditer(rule.expr):
+        before, after = rule.expr[: match.start(1)], rule.expr[match.end(1) :]
+        change = f"with{match[0]} reversed at {match.start()}"
+        yield change, replace(rule, expr=before + REVERSED[match[1]] + after)
+    # A threshold that two windows share is one number in the source, so it moves in both.
+    for operator, number in dict.fromkeys(COMPARISON.findall(rule.expr)):
+        old = re.compile(rf" {operator} {re.escape(number)}(?![0-9.e])")
+        for new in moved(operator, float(number)):
+            expr = old.sub(f" {new}", rule.expr)
+            yield f"with {new} for {operator} {number}", replace(rule, expr=expr)
+
+
+def moved(operator, threshold):
+    if operator in ("==", "!="):
+        return [f"{operator} {1 - threshold:g}"]
+    if threshold == 0:
+        return ["> 1", ">= 0"]
+    return [f"{operator} {threshold * 2:g}", f"{operator} {threshold / 2:g}"]
+
+
+def survivors(profile, alerts, stories, directory):
+    tests = Bundle().promtool(profile)
+    mutants = (
+        Mutant(alert, changed, change)
+        for alert in alerts
+        for rule in alert.rules(tests.rulebook.query)
+        for change, changed in changes(rule)
+    )
+    alive = {f"Mutant{number}": mutant for number, mutant in enumerate(mutants)}
+    untold = sorted((it for it in stories if it.firings), key=lambda it: len(it.scrapes))
+    while untold:
+        files = []
+        for alert in alerts:
+            story = next((story for story in untold if story.alert == alert.name), None)
+            if story:
+                untold.remove(story)
+                own = {name: mutant for name, mutant in alive.items() if mutant.alert is alert}
+                if any(mutant.change != UNCHANGED for mutant in own.values()):
+                    files.append(write_trial(tests, story, own, directory))
+        if files:
+            output = promtool("test", "rules", *files).stdout
+            for name in re.findall(r"alertname: ?(Mutant\d+), time", output):
+                alive.pop(name, None)
+    return list(alive.values())
+
+
+def write_trial(tests, story, mutants, directory):
+    """JSON is YAML too, and much quicker to write."""
+    book = tests.rulebook
+    records = [
+        {"record": record.name, "expr": record.expr}
+        for group in GROUPS
+        for record in group.records(book.query)
+        if any(record.name in mutant.rule.expr for mutant in mutants.values())
+    ]
+    rules = [
+        book.alerting_rule(it.alert, it.rule) | {"alert": name} for name, it in mutants.items()
+    ]
+    rule_file = directory / f"{story.alert}-rules.yml"
+    rule_file.write_text(json.dumps({"groups": [{"name": "mutants", "rules": records + rules}]}))
+
+    document = tests.document([story], rule_file.name)
+    (test,) = document["tests"]
+    test["alert_rule_test"] = [
+        check | {"alertname": name, "exp_alerts": expected_of(mutant.rule, check)}
+        for check in test["alert_rule_test"]
+        for name, mutant in mutants.items()
+    ]
+    test_file = directory / f"{story.alert}-test.yml"
+    test_file.write_text(json.dumps(document))
+    return test_file
+
+
+def expected_of(rule, check):
+    return [it for it in check["exp_alerts"] if it["exp_labels"].get("window") == rule.window]
+
+
+@pytest.mark.parametrize("profile", PROFILES.values(), ids=list(PROFILES))
+def test_only_the_unchanged_rules_survive_the_stories(profile, tmp_path):
+    q = Bundle().rulebook(profile).query
+    stories = [story for story in all_stories(q) if story.alert]
+    alive = survivors(profile, ALERTS, stories, tmp_path)
+    assert [str(mutant) for mutant in alive if mutant.change != UNCHANGED] == []
+    assert len(alive) == sum(len(alert.rules(q)) for alert in ALERTS)
+
+
+def test_a_mutant_survives_when_no_story_comes_near_the_threshold(tmp_path):
+    (alert,) = (alert for alert in ALERTS if alert.name == "FailsoftBacklogOld")
+    stories = all_stories(Bundle().rulebook(DRILL).query)
+    life_cycle = [it for it in stories if it.alert == alert.name and it.shows_a_life_cycle]
+    alive = survivors(DRILL, [alert], life_cycle, tmp_path)
+    assert [mutant.change for mutant in alive] == [UNCHANGED, "with > 5 for > 10"]

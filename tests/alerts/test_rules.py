@@ -1,0 +1,103 @@
+"""The committed rules, under promtool."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+
+from failsoft.durations import parse_duration
+from failsoft_alerts import ALERTS, rules_dir
+from failsoft_alerts.bundle import Bundle
+from failsoft_alerts.files import GENERATED_DIR
+from failsoft_alerts.profiles import DRILL, PROFILES
+from failsoft_alerts.reference import metrics_needed
+from failsoft_alerts.scope import Scope
+from failsoft_alerts.stories import quiet
+from failsoft_alerts.stories.signals import Series, together
+from failsoft_alerts.stories.story import Story
+from tests.support.promtool import promtool
+
+each_profile = pytest.mark.parametrize("profile", PROFILES.values(), ids=list(PROFILES))
+
+
+def committed_rules(profile):
+    for file in rules_dir(profile.name).iterdir():
+        for group in yaml.safe_load(file.read_text())["groups"]:
+            yield from group["rules"]
+
+
+@each_profile
+def test_rules_pass_promtools_lint(profile):
+    done = promtool("check", "rules", "--lint-fatal", *rules_dir(profile.name).iterdir())
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "file", sorted(GENERATED_DIR.glob("tests/*/*.yml")), ids=lambda f: f"{f.parent.name}-{f.stem}"
+)
+def test_rules_do_what_their_stories_say(file):
+    done = promtool("test", "rules", file)
+    assert done.returncode == 0, done.stdout
+    assert "WARNING" not in done.stdout
+
+
+@each_profile
+def test_rules_keep_to_what_every_prometheus_since_2_34_understands(profile):
+    for rule in committed_rules(profile):
+        assert rule.keys() <= {"alert", "record", "expr", "for", "labels", "annotations"}
+        assert 'le="' not in rule["expr"]
+        for window in re.findall(r"\[(\d\w+)\]", rule["expr"]):
+            assert parse_duration(window) >= 4 * parse_duration(profile.scrape_interval)
+        if "record" in rule:
+            assert re.fullmatch(r"[a-z]+:failsoft_\w+:\w+", rule["record"])
+
+
+@each_profile
+def test_every_alert_has_a_severity_and_its_annotations(profile):
+    alerts = [rule for rule in committed_rules(profile) if "alert" in rule]
+    assert {rule["alert"] for rule in alerts} == {alert.name for alert in ALERTS}
+    for rule in alerts:
+        assert rule["labels"]["severity"] in ("page", "ticket")
+        assert list(rule["annotations"]) == ["summary", "description", "runbook_url", "dashboard"]
+        assert rule["annotations"]["runbook_url"].endswith(rule["alert"])
+
+
+@each_profile
+def test_quiet_stories_feed_every_metric_that_an_alert_reads(profile):
+    q = Bundle().rulebook(profile).query
+    fed = {series.metric for series in quiet.service(1, 1, q.objectives)}
+    needed = {name for alert in ALERTS for name in metrics_needed(alert, q)}
+    assert {name.removeprefix("failsoft_") for name in needed} <= fed
+
+
+def test_quiet_stories_fail_when_one_failure_is_enough_to_alert(tmp_path):
+    shutil.copytree(GENERATED_DIR, tmp_path, dirs_exist_ok=True)
+    file = tmp_path / "rules/drill/availability.yml"
+    file.write_text(file.read_text().replace(">= 3", "> 0"))
+    done = promtool("test", "rules", tmp_path / "tests/drill/all.yml")
+    assert done.returncode == 1
+    assert 'alertname="FailsoftErrorBudgetBurn"' in done.stdout
+
+
+def test_a_broken_cluster_alerts_under_its_own_name_beside_a_busy_healthy_one(tmp_path):
+    bundle = Bundle(Scope(group_by=("cluster",)))
+
+    def cluster(name, good, bad):
+        signals = quiet.service(good, bad, bundle.objectives).items()
+        return {Series(it.metric, (*it.labels, ("cluster", name))): n for it, n in signals}
+
+    firing = 'ALERTS{alertstate="firing"}'
+    # These three need a service that is down, a job that is parked and a cache that is old.
+    expected = len(ALERTS) - 3
+    story = Story(DRILL, "two clusters")
+    story.run("20s", together(cluster("calm", 10**6, 0), cluster("broken", 0, 100)))
+    story.expect_answer(
+        f"count by (cluster) (count by (cluster, alertname) ({firing}))",
+        ({"cluster": "broken"}, expected),
+    )
+    tests = bundle.promtool(DRILL)
+    (tmp_path / "rules.yml").write_text(yaml.safe_dump(tests.rulebook.document()))
+    (tmp_path / "test.yml").write_text(yaml.safe_dump(tests.document([story], "rules.yml")))
+    done = promtool("test", "rules", tmp_path / "test.yml")
+    assert done.returncode == 0, done.stdout
