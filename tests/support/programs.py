@@ -33,7 +33,9 @@ def amtool():
 
 def postgres():
     """`initdb`, `pg_ctl` and `psql` are beside it."""
-    return from_conda_forge("postgresql") / "postgres"
+    # Postgres refuses to run as root, and no other user can read root's own cache.
+    cache = Path("/var/cache/failsoft") if os.geteuid() == 0 else None
+    return from_conda_forge("postgresql", cache=cache) / "postgres"
 
 
 def docker_compose():

@@ -73,8 +73,6 @@ def command(
 
     if clear and fields:
         raise click.UsageError("--clear takes no fields.")
-    if provider == "":
-        raise click.UsageError("The provider's name is empty.")
     if clear:
         faults = ask_lab(data_dir, lambda lab: lab.clear_faults(provider))
     elif provider is None:

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from failsoft.errors import InputError
+from failsoft.tables import hint
 from failsoft_lab.cli.asking import ask_lab
 from failsoft_lab.cli.options import DURATION, data_dir_option, inherited, json_option
 from failsoft_lab.cli.terminal import print_columns, print_json, printable
 
 if TYPE_CHECKING:
     from failsoft_lab.clients.admin import Flag
+    from failsoft_lab.clients.lab import LabClient
 
 EXAMPLES = """\b
 Examples:
@@ -73,16 +76,28 @@ def on(name: str, reason: str, data_dir: Path, as_json: bool) -> None:
 def _change(
     name: str, enabled: bool, reason: str, ttl_seconds: float | None, data_dir: Path, as_json: bool
 ) -> None:
-    flag = ask_lab(
-        inherited("data_dir", data_dir),
-        lambda lab: lab.admin.set_flag(
+
+    async def change(lab: "LabClient") -> "Flag":
+        _check_name(name, [flag["name"] for flag in await lab.admin.flags()])
+        return await lab.admin.set_flag(
             name, enabled=enabled, reason=reason, ttl_seconds=ttl_seconds, actor=_user_name()
-        ),
-    )
+        )
+
+    flag = ask_lab(inherited("data_dir", data_dir), change)
     if inherited("as_json", as_json):
         print_json(flag)
     else:
         click.echo(f"{flag['name']} is {'on' if enabled else f'OFF: {printable(_why_off(flag))}'}")
+
+
+def _check_name(name: str, known: list[str]) -> None:
+    if name in known:
+        return
+    from failsoft.settings.defaults import CRITICAL_PROVIDERS
+
+    if name in CRITICAL_PROVIDERS:
+        raise InputError(f"{name} is critical, so it has no switch. `checkout` stops selling.")
+    raise InputError(f"There is no flag {name!r}; {hint(name, known)}")
 
 
 def _why_off(flag: "Flag") -> str:

@@ -1,9 +1,8 @@
 """The service's admin API."""
 
 from typing import TypedDict, cast
-from urllib.parse import quote
 
-from failsoft_lab.clients.json_api import JsonApi
+from failsoft_lab.clients.json_api import JsonApi, segment
 
 
 class Flag(TypedDict):
@@ -44,14 +43,14 @@ class AdminClient(JsonApi):
     ) -> Flag:
         fields = {"enabled": enabled, "reason": reason, "ttl_seconds": ttl_seconds, "actor": actor}
         body = {key: value for key, value in fields.items() if value is not None}
-        return cast("Flag", await self.call("PUT", f"/admin/flags/{quote(name, safe='')}", body))
+        return cast("Flag", await self.call("PUT", f"/admin/flags/{segment(name)}", body))
 
     async def jobs(self, state: str, limit: int) -> list[Job]:
         answer = await self.call("GET", "/admin/jobs", query={"state": state, "limit": str(limit)})
         return cast("list[Job]", answer["jobs"])
 
     async def retry_job(self, job_id: str) -> None:
-        await self.call("POST", f"/admin/jobs/{quote(job_id, safe='')}/retry")
+        await self.call("POST", f"/admin/jobs/{segment(job_id)}/retry")
 
     async def metrics(self) -> str:
         return (await self.read("/metrics")).decode()

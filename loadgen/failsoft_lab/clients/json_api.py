@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from datetime import timedelta
 from typing import Any, Self
+from urllib.parse import quote
 
 from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import RequestError, RequestTimeoutError
@@ -30,6 +31,13 @@ class Refused(InputError):
         super().__init__(problem["detail"])
         self.status = status
         self.problem = problem
+
+
+def segment(name: str) -> str:
+    """`name` as one step of a path. Some text could not be one, however it was quoted."""
+    if not name.strip(".") or "/" in name or not name.isprintable():
+        raise InputError(f"{name!r} is not a name.")
+    return quote(name, safe="")
 
 
 class JsonApi:

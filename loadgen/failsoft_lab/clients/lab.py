@@ -4,11 +4,10 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, cast
-from urllib.parse import quote
 
 from failsoft_lab import cores
 from failsoft_lab.clients.admin import AdminClient
-from failsoft_lab.clients.json_api import JsonApi, Unreachable
+from failsoft_lab.clients.json_api import JsonApi, Unreachable, segment
 from failsoft_lab.clients.prometheus import PrometheusClient
 from failsoft_lab.lab_file import LabFile
 
@@ -81,7 +80,7 @@ class LabClient(JsonApi):
     async def _faults(
         self, method: str, provider: str | None = None, fields: Mapping[str, Any] | None = None
     ) -> Faults:
-        path = "/api/faults" if provider is None else f"/api/faults/{quote(provider, safe='')}"
+        path = "/api/faults" if provider is None else f"/api/faults/{segment(provider)}"
         return cast("Faults", (await self.call(method, path, fields))["faults"])
 
 

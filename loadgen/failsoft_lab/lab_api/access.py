@@ -15,7 +15,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from failsoft_lab.lab_api.problems import problem
+from failsoft.api.problems import Problem
 from failsoft_lab.stack.options import LOOPBACK, LabOptions
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -55,7 +55,7 @@ class KnownHostsOnly:
         app = self._app
         if scope["type"] == "http" and not self._knows(Headers(scope=scope).get("host", "")):
             advice = "Use its address, or start it with --allow-host NAME."
-            app = problem(421, f"The lab does not answer to this host name. {advice}")
+            app = Problem(421, "unknown_host", f"The lab has no such name. {advice}").response()
         await app(scope, receive, send)
 
     def _knows(self, host_and_port: str) -> bool:

@@ -1,59 +1,36 @@
-"""Every failure of a route as application/problem+json."""
+"""The lab's own failures as application/problem+json, in the service's format."""
 
-from collections.abc import Mapping
-from http import HTTPStatus
-from typing import Any
-
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import FastAPI, Request, Response
 from pyreqwest.exceptions import RequestError
-from starlette.exceptions import HTTPException
 
+from failsoft.api.problems import Problem, answer_with_problems
 from failsoft.errors import InputError
 from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.simulators.control_client import ControlError
 from failsoft_lab.stack.lease import LeaseConflict
 from failsoft_lab.stack.supervised import StartError
 
-RETRY_SOON = {"Retry-After": "1"}
-
-
-def problem(
-    status: int,
-    detail: str,
-    headers: Mapping[str, str] | None = None,
-    more: Mapping[str, Any] | None = None,
-) -> JSONResponse:
-    title = HTTPStatus(status).phrase
-    document = {"type": "about:blank", "title": title, "status": status, "detail": detail}
-    return JSONResponse(
-        {**(more or {}), **document},
-        status,
-        RETRY_SOON if status == HTTPStatus.SERVICE_UNAVAILABLE else headers,
-        "application/problem+json",
-    )
-
 
 def answer_failures_as_problems(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, InputError, ControlError, RequestError):
-        app.add_exception_handler(kind, _as_problem)
+    async def answer(_: Request, error: Exception) -> Response:
+        return _as_problem(error).response()
+
+    answer_with_problems(app)
+    for kind in (InputError, ControlError, RequestError):
+        app.add_exception_handler(kind, answer)
 
 
-async def _as_problem(_: Request, error: Exception) -> JSONResponse:
+def _as_problem(error: Exception) -> Problem:
     match error:
-        case HTTPException():
-            return problem(error.status_code, error.detail, error.headers)
-        case RequestValidationError():
-            mistakes = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-            return problem(422, "\n".join(mistakes))
         case Refused() | ControlError():
-            return problem(error.status, str(error), more=error.problem)
+            passed_on = Problem(error.status, "refused", str(error))
+            passed_on.members |= error.problem
+            return passed_on
         case LeaseConflict():
-            return problem(409, str(error))
+            return Problem(409, "leased", str(error))
         case Unreachable() | StartError():
-            return problem(503, str(error))
+            return Problem(503, "unreachable", str(error))
         case InputError():
-            return problem(422, str(error))
+            return Problem(422, "invalid_request", str(error))
         case _:
-            return problem(503, "The simulators cannot be reached; they are being restarted.")
+            return Problem(503, "unreachable", "The simulators do not answer. Try again shortly.")

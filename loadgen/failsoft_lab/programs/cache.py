@@ -17,13 +17,13 @@ def cache_directory() -> Path:
     return Path(os.environ.get("FAILSOFT_CACHE_DIR") or user_cache_path("failsoft")).absolute()
 
 
-def cached(name: str, fill: Callable[[Path], None]) -> Path:
+def cached(name: str, fill: Callable[[Path], None], cache: Path | None = None) -> Path:
     """The cache's directory `name`, which `fill` fills once, however many processes ask.
 
     Conda writes the directory's path into what it installs, so it is filled in place and then
     marked, rather than renamed. An interrupted fill leaves no mark and starts over.
     """
-    directory = cache_directory() / name
+    directory = (cache or cache_directory()) / name
     mark = directory / ".complete"
     try:
         if not mark.exists():

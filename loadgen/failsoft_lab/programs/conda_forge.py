@@ -5,12 +5,14 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from failsoft_lab.programs.cache import FetchError, cache_directory, cached
+from failsoft_lab.programs.cache import FetchError, cached
 
 FETCH_TIMEOUT_SECONDS = 600
 
 
-def from_conda_forge(package: str, tell: Callable[[str], None] = lambda _: None) -> Path:
+def from_conda_forge(
+    package: str, tell: Callable[[str], None] = lambda _: None, cache: Path | None = None
+) -> Path:
     """The `bin` directory of the package's newest release, fetched on first use."""
 
     def fill(prefix: Path) -> None:
@@ -25,13 +27,13 @@ def from_conda_forge(package: str, tell: Callable[[str], None] = lambda _: None)
         finally:
             thread.shutdown(wait=False)
 
-    return cached(package, fill) / "bin"
+    return cached(package, fill, cache) / "bin"
 
 
 async def _install(package: str, prefix: Path) -> None:
     import rattler
 
-    downloads = cache_directory() / "downloads"
+    downloads = prefix.parent / "downloads"
     async with asyncio.timeout(FETCH_TIMEOUT_SECONDS):
         records = await rattler.solve(
             ["conda-forge"],

@@ -1,0 +1,18 @@
+global:
+  scrape_interval: 1s
+  evaluation_interval: 1s
+
+rule_files:
+  - rules/drill.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+
+scrape_configs:
+  - job_name: failsoft
+    # The lab lists its replicas, so this file serves one as well as two.
+    http_sd_configs:
+      - url: http://lab:8001/targets
+        refresh_interval: 2s

@@ -1,0 +1,156 @@
+"""What can be shown of the containers without an engine."""
+
+import json
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from failsoft_lab.clients.json_api import JsonApi
+from tests.support import programs
+from tests.support.lab import background, lab_up
+from tests.support.postgres import running_postgres
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).parents[2]
+MONITORING = {"prometheus", "alertmanager", "grafana", "jaeger"}
+
+
+def services_of(*options):
+    command = [programs.docker_compose(), *options, "config", "--format=json"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return json.loads(done.stdout)["services"]
+
+
+@pytest.fixture(scope="module")
+def services():
+    return services_of("--profile=*")
+
+
+def test_each_profile_has_exactly_one_lab():
+    assert set(services_of()) == MONITORING | {"lab"}
+    assert set(services_of("--profile=postgres")) == MONITORING | {"lab-postgres", "postgres"}
+
+
+def test_every_service_is_pinned_checked_and_kept_to_this_machine(services):
+    for name, service in services.items():
+        assert "build" in service or re.search(r":v?\d+\.\d+", service["image"]), name
+        assert service["healthcheck"]["test"], name
+        assert {port["host_ip"] for port in service.get("ports", ())} <= {"127.0.0.1"}, name
+        assert not re.search("PASSWORD|TOKEN", str(service.get("environment"))), name
+
+
+def test_every_mounted_path_exists_and_is_read_only(services):
+    volumes = [volume for service in services.values() for volume in service.get("volumes", ())]
+    mounts = [volume for volume in volumes if volume["type"] == "bind"]
+    assert mounts
+    assert [m for m in mounts if not (Path(m["source"]).exists() and m["read_only"])] == []
+
+
+def test_grafana_opens_on_the_overview(services):
+    grafana = services["grafana"]
+    home = Path(grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"])
+    [mount] = [volume for volume in grafana["volumes"] if volume["target"] == str(home.parent)]
+    assert json.loads(Path(mount["source"], home.name).read_bytes())["uid"] == "failsoft-overview"
+
+
+def test_the_image_is_given_every_path_that_it_copies():
+    lines = (ROOT / "Dockerfile").read_text().splitlines()
+    copied = {p for line in lines if re.match(r"COPY \w", line) for p in line.split()[1:-1]}
+    admitted = set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE))
+    packages = re.findall(r'"(\w+)/failsoft\w*"', (ROOT / "pyproject.toml").read_text())
+    assert set(packages) < copied == admitted
+    assert all((ROOT / path).exists() for path in copied)
+
+
+def test_the_workflow_passes_actionlint():
+    workflows = list(ROOT.glob(".github/workflows/*.yml"))
+    done = subprocess.run([programs.actionlint(), *workflows], capture_output=True, text=True)
+    assert workflows
+    assert done.returncode == 0, done.stdout
+
+
+class LocalStack:
+    """Compose's commands and files as they are, but for the containers' addresses and paths."""
+
+    def __init__(self, services, root, addresses):
+        self._services = services
+        self._root = root
+        self.addresses = addresses
+
+    def mount(self, name):
+        for volume in self._services[name]["volumes"]:
+            source, target = Path(volume["source"]), self._root / volume["target"].lstrip("/")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if volume["type"] == "bind" and source.is_dir():
+                shutil.copytree(source, target, dirs_exist_ok=True)
+            elif volume["type"] == "bind":
+                target.write_text(self._localize(source.read_text()))
+
+    def start(self, name, executable, port):
+        self.mount(name)
+        flags = [flag.replace("=/", f"={self._root}/") for flag in self._services[name]["command"]]
+        listen = f"--web.listen-address={self.addresses[f'{name}:{port}']}"
+        return background([executable, *flags, listen], self._root / f"{name}.log")
+
+    def lab_options(self, name):
+        assert self._services[name]["command"][:2] == ["failsoft", "up"]
+        return map(self._localize, self._services[name]["command"][2:])
+
+    def _localize(self, text):
+        for inside, local in self.addresses.items():
+            text = text.replace(inside, local)
+        return text.replace("0.0.0.0", "127.0.0.1")
+
+
+def reserve_address(running):
+    """Bound but not listening: it refuses connections, and no other test is given it."""
+    reserved = running.enter_context(socket.socket())
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    address = "{}:{}".format(*reserved.getsockname())
+    if sys.platform != "linux":  # only Linux lets a server bind it as well
+        reserved.close()
+    return address
+
+
+def test_the_two_labs_differ_only_in_their_replicas(services):
+    command = " ".join(services["lab-postgres"]["command"])
+    assert command.replace(" --replicas 2", "") == " ".join(services["lab"]["command"])
+
+
+async def test_the_postgres_profile_run_as_local_processes_pages_alertmanager(services, tmp_path):
+    with ExitStack() as running:
+        inside = ("prometheus:9090", "alertmanager:9093", "jaeger:4318", "lab:8001")
+        stack = LocalStack(services, tmp_path, {name: reserve_address(running) for name in inside})
+        running.enter_context(stack.start("alertmanager", programs.alertmanager(), 9093))
+        prometheus = running.enter_context(stack.start("prometheus", programs.prometheus(), 9090))
+        database = running.enter_context(running_postgres()).new_database()
+        options = stack.lab_options("lab-postgres")
+        up = running.enter_context(
+            lab_up(tmp_path, *options, environment={"FAILSOFT_DATABASE": database})
+        )
+        stack.addresses["lab:8001"] = up.file.lab.removeprefix("http://")
+        stack.mount("prometheus")
+        prometheus.send_signal(signal.SIGHUP)
+
+        assert up.file.lab_token not in up.output
+        _, program, *health_check = services["lab-postgres"]["healthcheck"]["test"]
+        assert program == "failsoft"
+        up.run(*health_check)
+        up.run("fault", "reviews", "error_rate=1")
+        alertmanager = JsonApi("Alertmanager", f"http://{stack.addresses['alertmanager:9093']}")
+
+        async def paged():
+            return b"FailsoftSilentDegradation" in await alertmanager.read("/api/v2/alerts")
+
+        async with up.client() as lab, alertmanager:
+            await eventually(lambda: lab.prometheus.query('sum(up{job="failsoft"}) == 2'))
+            await eventually(paged)

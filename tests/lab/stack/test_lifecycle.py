@@ -1,0 +1,121 @@
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+
+from failsoft.errors import InputError
+from failsoft_lab.lab_file import find_lab
+from failsoft_lab.stack.data_directory import claim
+from failsoft_lab.stack.options import LabOptions
+from failsoft_lab.stack.ports import bind_lab, hang_up_on_backlog, listen
+from failsoft_lab.stack.wiring import running_lab
+from tests.support import programs
+from tests.support.lab import alive, lab_up
+from tests.support.waiting import eventually, wait_for
+
+
+async def test_dead_processes_return_on_their_ports_and_none_survives_a_sigkill_of_up(tmp_path):
+    with lab_up(tmp_path, "--no-traffic") as up:
+        before = up.file
+        async with up.client() as lab:
+            await lab.admin.set_flag("reviews", enabled=False, reason="kept")
+            for child in up.descendants():
+                if child.name() != "sh":
+                    child.kill()
+            wait_for(lambda: up.file.replicas[0].pid != before.replicas[0].pid)
+
+            assert up.file.service == before.service
+            assert [f["name"] for f in await lab.admin.flags() if not f["enabled"]] == ["reviews"]
+            assert await lab.faults() == {}
+            await eventually(lambda: lab.prometheus.answers("/-/ready"))
+        assert "The service ended with signal 9; starting it again." in up.output
+
+        processes = up.descendants()
+        assert any("prometheus" in process.name() for process in processes)
+        os.kill(up.process.pid, signal.SIGKILL)
+        wait_for(lambda: not any(map(alive, processes)) and up.process.poll())
+
+    assert (up.data_dir / "lab.json").exists()
+    assert find_lab(up.data_dir) is None
+    with claim(up.data_dir) as directory:
+        assert directory.tokens().lab == before.lab_token
+
+
+async def refusal(tmp_path, **options):
+    children = set(psutil.Process().children())
+    with pytest.raises(InputError) as refused:
+        async with running_lab(LabOptions(tmp_path / "data", **options), print):
+            pass
+    assert set(psutil.Process().children()) <= children
+    return str(refused.value)
+
+
+async def test_a_busy_port_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port}, for the service, is in use" in await refusal(tmp_path, port=port)
+
+
+async def test_a_database_that_cannot_be_opened_is_explained(tmp_path):
+    (tmp_path / "notes.txt").write_text("not a database, whatever the option says\n" * 100)
+    message = await refusal(tmp_path, database=str(tmp_path / "notes.txt"))
+    assert message.startswith("The service did not start")
+    assert "notes.txt" in message
+    assert "Traceback" not in message
+
+
+async def test_a_rule_that_prometheus_refuses_is_quoted(tmp_path):
+    (tmp_path / "bad.yml").write_text("groups: [{name: g, rules: [{alert: A, expr: 'sum('}]}]")
+    options = {"prometheus": programs.prometheus(), "rules": tmp_path, "start_service": False}
+    message = await refusal(tmp_path, **options)
+    assert "bad.yml" in message
+    assert "parse" in message
+
+
+async def test_a_rules_directory_without_rules_is_refused(tmp_path):
+    message = await refusal(tmp_path, prometheus=programs.prometheus(), rules=tmp_path)
+    assert "holds no rule file" in message
+
+
+def test_each_directory_has_tokens_of_its_own(tmp_path):
+    with claim(tmp_path / "a") as first, claim(tmp_path / "b") as second:
+        tokens = [first.tokens(), second.tokens()]
+    assert len({token for pair in tokens for token in (pair.admin, pair.lab)}) == 4
+
+
+@pytest.mark.parametrize(
+    "content", ["", "[]", '{"admin": "", "lab": ""}', '{"admin": 1, "lab": 2}']
+)
+def test_damaged_tokens_never_open_the_lab(tmp_path, content):
+    (tmp_path / "tokens.json").write_text(content)
+    with claim(tmp_path) as directory, pytest.raises(InputError, match="damaged"):
+        directory.tokens()
+
+
+def test_the_ports_follow_the_first():
+    # Below the range from which the system hands out free ports to other tests.
+    for first in range(20_000, 21_000, 10):
+        try:
+            with bind_lab("127.0.0.1", first, replicas=3, prometheus=True) as ports:
+                listeners = [ports.lab, ports.simulators, *ports.replicas]
+                offsets = [each.getsockname()[1] - first for each in listeners]
+            break
+        except InputError:
+            continue
+    assert (offsets, ports.prometheus) == ([1, 2, 0, 4, 5], first + 3)
+
+
+def test_a_port_past_the_last_is_refused():
+    with pytest.raises(InputError, match="no port 65536"):
+        listen("127.0.0.1", 65_536, "the control room")
+
+
+def test_a_waiting_connection_is_not_left_to_the_next_process():
+    with (
+        listen("127.0.0.1", 0, "a test") as listener,
+        socket.create_connection(listener.getsockname(), timeout=30) as client,
+    ):
+        hang_up_on_backlog(listener)
+        assert client.recv(1) == b""
