@@ -15,6 +15,14 @@ class Priority(IntEnum):
     BROWSE = 3
     SHEDDABLE = 4
 
+    @property
+    def line_share(self) -> float:
+        """Low ranks join only a line that looks this much shorter than their patience.
+
+        They are overtaken while they wait, and should leave the back of the line to the others.
+        """
+        return 0.5 if self > Priority.BATCH else 1
+
 
 @dataclass(slots=True)
 class Caller:

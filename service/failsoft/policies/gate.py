@@ -15,9 +15,6 @@ from failsoft.policies.deadline import Clock
 from failsoft.policies.limiter import AdaptiveLimit, Ticket
 from failsoft.policies.outcome import CallFailed, Outcome
 
-JOIN_BELOW_PATIENCE = 0.5
-"""A call joins a line only if its wait looks shorter than this share of its patience."""
-
 Line = OrderedDict[asyncio.Future[Ticket | None], float]
 """Waiters in order of arrival, each with the time at which it came."""
 
@@ -37,7 +34,7 @@ class Lane:
 
     @property
     def width(self) -> int:
-        return min(self.compartment.limit, self.limiter.limit)
+        return min(self.compartment.limit, self.limiter.usual_limit)
 
     @property
     def waiting(self) -> int:
@@ -71,7 +68,7 @@ class Gate:
         """Takes a slot, which the caller must give back with `leave`."""
         if lane.free > 0:
             return lane.take()
-        if self._expected_wait(lane, caller.priority) > JOIN_BELOW_PATIENCE * patience:
+        if self._expected_wait(lane, caller.priority) > caller.priority.line_share * patience:
             raise lane.refusal()
         return await self._wait(lane, lane.lines[caller.priority], patience)
 

@@ -28,8 +28,6 @@ NEEDED_OVER_TYPICAL = 1.5
 SHORTEST_ATTEMPT_SECONDS = 0.01
 FAIR_SHARE_OF_TIMEOUT = 0.5
 """An attempt that the deadline cut shorter than this is not the provider's timeout."""
-LOW_RANK_PATIENCE = 0.5
-"""Turns at the rate limit go in order of arrival, so low ranks leave the back of the line free."""
 
 
 class GuardListener(Protocol):
@@ -92,8 +90,8 @@ class Guard:
                 patience = self._patience(caller)
                 epoch = self.breaker.admit()
                 ticket = await self.gate.enter(self.lane, caller, patience)
-                share = LOW_RANK_PATIENCE if caller.priority > Priority.BATCH else 1
-                await self.rate_limit.wait_for_turn(share * self._patience(caller))
+                patience = caller.priority.line_share * self._patience(caller)
+                await self.rate_limit.wait_for_turn(patience)
                 self.breaker.confirm(epoch)
                 self._patience(caller)  # the switch or the deadline may have changed meanwhile
             except CallFailed as refusal:
