@@ -3,7 +3,7 @@ global:
   evaluation_interval: 1s
 
 rule_files:
-  - rules/drill.yml
+  - rules/drill/*.yml
 
 alerting:
   alertmanagers:

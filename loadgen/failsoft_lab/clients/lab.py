@@ -118,5 +118,13 @@ class Lease:
         """SIGKILLs the service, and returns once its successor answers from the same database."""
         await self._post("/api/lease/kill", None)
 
+    async def stop_service(self) -> None:
+        """SIGKILLs the service, which stays down until `start_service` or the lease's end."""
+        await self._post("/api/lease/stop", None)
+
+    async def start_service(self) -> None:
+        """Returns once it answers again, from the same database."""
+        await self._post("/api/lease/start", None)
+
     async def _post(self, path: str, body: object) -> Any:
         return await self._lab.call("POST", path, body, timeout=RESTART_TIMEOUT_SECONDS)

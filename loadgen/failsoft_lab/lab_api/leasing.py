@@ -83,4 +83,14 @@ def lease_router(lab: Lab) -> APIRouter:
         async with lab.leases.holders_step(lease_id) as experiment:
             await experiment.kill_service()
 
+    @router.post("/stop", status_code=204)
+    async def stop_service(lease_id: LeaseId) -> None:
+        async with lab.leases.holders_step(lease_id) as experiment:
+            await experiment.stop_service()
+
+    @router.post("/start", status_code=204)
+    async def start_service(lease_id: LeaseId) -> None:
+        async with lab.leases.holders_step(lease_id) as experiment:
+            await experiment.start_service()
+
     return router

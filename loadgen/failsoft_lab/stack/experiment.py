@@ -32,7 +32,7 @@ class Experiment:
         lab = self._lab
         settings = lab.with_addresses(settings)
         build_settings(settings)  # before anything is stopped
-        await self._stop_service(seed)
+        await self._end_run(seed)
         pinned = pin and len(self._all_cores) > 1
         lab_cores = self._divide_cores(pinned)
         # Further replicas idle on databases of their own, so that Prometheus does not miss them.
@@ -46,13 +46,21 @@ class Experiment:
     async def kill_service(self) -> None:
         await self._lab.replicas.processes[0].kill_and_restart()
 
+    async def stop_service(self) -> None:
+        await self._lab.replicas.kill_first()
+
+    async def start_service(self) -> None:
+        await self._lab.replicas.revive_first()
+
     async def undo(self) -> None:
         lab = self._lab
         try:
             if self._on_scratch:
-                await self._stop_service(seed=None)
+                await self._end_run(seed=None)
             else:
                 await lab.simulators.reset()
+                if lab.options.start_service:
+                    await lab.replicas.revive_first()
             for provider, fault in self._faults.items():
                 await lab.simulators.set_fault(provider, fault)
         finally:
@@ -60,7 +68,7 @@ class Experiment:
                 await self._return_to_own_service()
             lab.traffic.rate = self._traffic_rate
 
-    async def _stop_service(self, seed: int | None) -> None:
+    async def _end_run(self, seed: int | None) -> None:
         lab = self._lab
         lab.traffic.rate = 0
         # A service on a scratch database has nothing to save, and may be minutes behind.

@@ -58,6 +58,17 @@ class Replicas:
         for listener in self._listeners:
             hang_up_on_backlog(listener)
 
+    async def kill_first(self) -> None:
+        """It stays down until `revive_first`. Its port stays open, so callers hear nothing."""
+        await self.processes[0].stop(grace_seconds=0)
+
+    async def revive_first(self) -> None:
+        """Those who called meanwhile are hung up on, as they would have been by a closed port."""
+        first = self.processes[0]
+        if first.pid is None and first.launch:
+            hang_up_on_backlog(self._listeners[0])
+            await first.start(first.launch)
+
     async def close(self) -> None:
         await self.stop()
         for admin in self.admins:

@@ -22,6 +22,8 @@ ROUTES = (
     "DELETE /api/lease",
     "POST /api/lease/service",
     "POST /api/lease/kill",
+    "POST /api/lease/stop",
+    "POST /api/lease/start",
 )
 
 

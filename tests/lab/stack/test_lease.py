@@ -108,6 +108,15 @@ async def test_bad_settings_are_refused_before_anything_stops(up, lab):
     assert await state_of(lab) == AS_IT_WAS
 
 
+async def test_a_stopped_service_stays_down_until_the_lease_ends(up, lab):
+    service = psutil.Process(up.file.replicas[0].pid)
+    async with lab.lease("a drill") as lease:
+        await lease.stop_service()
+        assert not service.is_running()
+        await eventually(lambda: lab.prometheus.query("max_over_time(up[3s]) == 0"))
+    assert await state_of(lab) == AS_IT_WAS
+
+
 async def test_a_holder_that_is_sigkilled_leaves_the_lab_as_it_was(up, lab, tmp_path):
     async def holder_broke_the_catalog():
         return "catalog" in await lab.faults()
