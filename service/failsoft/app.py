@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager, closing, suppress
 from importlib.metadata import version
 from random import Random
 
@@ -16,6 +16,7 @@ from failsoft.api.batches import add_batch_routes
 from failsoft.api.browsing import add_browsing_routes
 from failsoft.api.entrance import Entrance
 from failsoft.api.errors import answer_shop_errors
+from failsoft.api.openapi import describe_problems
 from failsoft.api.orders import add_order_routes
 from failsoft.api.probes import add_probe_routes
 from failsoft.assembly import Parts, assemble
@@ -31,21 +32,26 @@ from failsoft.settings import Settings
 from failsoft.settings.flags import DEFENSE_PREFIX, DEFENSES, KILL_SWITCHES
 from failsoft.storage.batches import Batches
 from failsoft.storage.census import Census
-from failsoft.storage.database import Database
+from failsoft.storage.database import Database, StorageError
+from failsoft.storage.duties import RENEW_SECONDS, Duties
 from failsoft.storage.flags import Flags
 from failsoft.storage.jobs import Jobs
 from failsoft.storage.opening import open_database
 from failsoft.storage.orders import Orders
+from failsoft.storage.retention import Retention
 from failsoft.telemetry.calls import CallMeters
 from failsoft.telemetry.requests import RequestMeters
 from failsoft.telemetry.state import State
 from failsoft.telemetry.tracing import Tracing
 from failsoft.telemetry.work import WorkMeters
-from failsoft.workers.housekeeping import CENSUS_SECONDS, FLAG_POLL_SECONDS, every
+from failsoft.workers.housekeeping import (
+    CENSUS_SECONDS,
+    FLAG_POLL_SECONDS,
+    RETENTION_SWEEP_SECONDS,
+    every,
+)
 from failsoft.workers.job_runner import JobRunner
 from failsoft.workers.reconciler import Reconciler
-
-LARGEST_BODY_BYTES = 64 * 1024
 
 
 class Service:
@@ -69,6 +75,9 @@ class Service:
         self._door = Door(settings.door.max_lag, settings.door.max_in_flight)
         self._lag = LoopLag(clock)
         self._census = Census(database, now)
+        self._retention = Retention(database, settings.storage.retention, now)
+        limited = (name for name in DESTINATIONS if settings.providers[name].rate_limit)
+        self._duties = Duties(database, limited, now)
         self._flags = Flags(database, KILL_SWITCHES | DEFENSES if lab else KILL_SWITCHES, now)
         self._parts = Parts(
             settings=settings,
@@ -93,6 +102,9 @@ class Service:
     def shop(self) -> Shop:
         return self._shop
 
+    def is_draining(self) -> bool:
+        return self.draining
+
     async def read_flags(self) -> None:
         try:
             await self._flags.refresh()
@@ -100,18 +112,27 @@ class Service:
             self._follow_defense_flags()  # one may have expired, whether or not storage is up
         await self._flags.record_expiries()
 
-    async def work(self) -> None:
-        """Everything that runs without a request, until cancelled."""
-        parts = self._parts
-        runner = JobRunner(self.shop, parts.jobs, self._work, self._tracing, parts.random)
-        reconciler = Reconciler(self.shop, parts.orders, self._tracing, parts.random)
+    async def keep_house(self) -> None:
+        """Runs until cancelled."""
         async with asyncio.TaskGroup() as group:
             group.create_task(self._lag.run(self._door.observe_lag))
             group.create_task(every(FLAG_POLL_SECONDS, self.read_flags))
             group.create_task(every(CENSUS_SECONDS, self._census.take))
-            group.create_task(reconciler.serve())
-            for destination in DESTINATIONS:
-                group.create_task(runner.serve(destination))
+            group.create_task(every(RETENTION_SWEEP_SECONDS, self._retention.sweep))
+
+    async def work(self) -> None:
+        """Runs jobs and settles orders until the service drains, then hands back what it holds."""
+        parts, tracing, duties = self._parts, self._tracing, self._duties
+        runner = JobRunner(
+            self.shop, parts.jobs, self._work, tracing, parts.random, self.is_draining, duties.allow
+        )
+        reconciler = Reconciler(self.shop, parts.orders, tracing, parts.random, self.is_draining)
+        async with asyncio.TaskGroup() as group:
+            renewing = group.create_task(every(RENEW_SECONDS, duties.renew))
+            await asyncio.gather(reconciler.serve(), *map(runner.serve, DESTINATIONS))
+            renewing.cancel()
+        with suppress(StorageError):  # then the term runs out instead
+            await duties.resign()
 
     def _api(self, registry: CollectorRegistry, state: State, admin_token: str | None) -> FastAPI:
         api = FastAPI(
@@ -120,13 +141,13 @@ class Service:
             docs_url=None,  # those pages load their scripts from the internet
             redoc_url=None,
             redirect_slashes=False,
-            max_body_size=LARGEST_BODY_BYTES,
             telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         )
         answer_shop_errors(api)
+        describe_problems(api)
         add_order_routes(api, self.shop)
         add_browsing_routes(api, self.shop)
-        add_probe_routes(api, registry, state, lambda: self.draining)
+        add_probe_routes(api, registry, state, self.is_draining)
         if admin_token:
             admin = admin_router(admin_token)
             add_batch_routes(admin, self.shop)
@@ -154,10 +175,15 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     """The service with its workers running. If one of them crashes, so does the caller."""
     with closing(Tracing(settings.tracing, time.monotonic)) as tracing:
-        async with open_database(database) as opened, aclosing(Http(tracing.traceparent)) as http:
+        async with (
+            open_database(database, settings.storage) as opened,
+            aclosing(Http(tracing.traceparent)) as http,
+        ):
             service = Service(settings, opened, http, tracing, admin_token=admin_token, lab=lab)
             await service.read_flags()
             async with asyncio.TaskGroup() as group:
-                workers = group.create_task(service.work())
+                chores = group.create_task(service.keep_house())
+                group.create_task(service.work())
                 yield service
-                workers.cancel()
+                service.draining = True
+                chores.cancel()

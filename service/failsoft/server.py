@@ -3,20 +3,26 @@
 import asyncio
 import gc
 import logging
+import math
 import resource
 import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
 
 import uvicorn
 import uvloop
 
+from failsoft.api.connection import Connection
 from failsoft.app import Service, open_service
 from failsoft.settings import Settings
 from failsoft.telemetry.logs import log_to_stderr
 
-DRAIN_SECONDS = 6
+DRAIN_MARGIN_SECONDS = 1
+"""Requests get the longest deadline to finish in, and this much more."""
+TICKS_PER_SECOND = 10
 KEEP_ALIVE_SECONDS = 75
 """Longer than load balancers keep an idle connection, so that it is they who close it."""
 BACKLOG = 4096
@@ -30,11 +36,15 @@ log = logging.getLogger(__name__)
 
 class Server(uvicorn.Server):
     def __init__(self, service: Service) -> None:
+        settings = service.shop().settings
+        deadlines = settings.deadlines
+        longest_deadline = max(deadlines.checkout, deadlines.browse, deadlines.statement)
+        connection: Any = partial(Connection, on_refusal=service.app.count_refusal)
         super().__init__(
             uvicorn.Config(
                 service.app,
                 interface="asgi3",
-                http="httptools",
+                http=connection,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -43,16 +53,29 @@ class Server(uvicorn.Server):
                 server_header=False,
                 backlog=BACKLOG,
                 timeout_keep_alive=KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=DRAIN_SECONDS,
+                timeout_graceful_shutdown=math.ceil(longest_deadline + DRAIN_MARGIN_SECONDS),
             )
         )
         self._service = service
+        self._request_timeout = settings.server.request_timeout
 
     async def listen(self, sock: socket.socket) -> None:
         await self.serve([sock.dup() for _ in range(ACCEPTS_PER_TURN)])
+        # Requests that outlasted the drain were cancelled, and must end before storage closes.
+        await asyncio.gather(*self.server_state.tasks, return_exceptions=True)
 
-    def stop(self) -> None:
+    def stop(self, notice: float = 0) -> None:
+        """Serves for `notice` seconds with `/readyz` off, then drains. Asked again, it hurries."""
+        self.force_exit = self.should_exit
+        self.config.timeout_lame_duck = math.ceil(notice)
         self._service.draining = self.should_exit = True
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % TICKS_PER_SECOND == 0:
+            for connection in list(self.server_state.connections):
+                if isinstance(connection, Connection):
+                    connection.check_time(self._request_timeout)
+        return await super().on_tick(counter)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -75,8 +98,9 @@ def serve(
             settings, database=database, admin_token=admin_token, lab=lab
         ) as service:
             server = Server(service)
-            for stop_signal in (signal.SIGTERM, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(stop_signal, server.stop)
+            notice = 0 if lab else settings.server.shutdown_notice
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, server.stop, notice)
+            asyncio.get_running_loop().add_signal_handler(signal.SIGINT, server.stop)
             # What start-up allocated lives for good. Collections that walk it stall the loop.
             gc.freeze()
             gc.set_threshold(ALLOCATIONS_PER_COLLECTION)

@@ -34,6 +34,7 @@ PATIENT = {
         **dict.fromkeys(("checkout", "browse", "statement", "job"), "25s"),
         **dict.fromkeys(("extras", "inline_shipping"), "22s"),
     },
+    "storage": {"timeout": "20s"},
     "providers": {
         name: {"operations": {operation: {"timeout": "20s"} for operation in each["operations"]}}
         for name, each in PROVIDERS.items()

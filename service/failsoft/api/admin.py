@@ -5,13 +5,15 @@ from collections.abc import Callable
 from http import HTTPStatus
 from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, StrictBool, StringConstraints, model_validator
 
 from failsoft.api.answers import json_answer
+from failsoft.api.bodies import read_body
+from failsoft.api.openapi import takes
 from failsoft.api.problems import Problem
 from failsoft.domain.jobs import JobState
-from failsoft.domain.requests import Name, Request
+from failsoft.domain.requests import Body, Name
 from failsoft.settings.flags import DEFENSE_PREFIX, DEFENSE_TTL_SECONDS
 from failsoft.storage.flags import Flag, Flags
 from failsoft.storage.jobs import Jobs
@@ -29,7 +31,7 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 log = logging.getLogger(__name__)
 
 
-class Action(Request):
+class Action(Body):
     reason: Reason = ""
     actor: Actor = "admin"
 
@@ -54,12 +56,13 @@ def add_flag_routes(router: APIRouter, flags: Flags, on_change: Callable[[], Non
     async def list_flags() -> Response:
         return json_answer({"flags": [flags.get(name) for name in flags.descriptions]})
 
-    @router.put("/admin/flags/{name}", response_model=Flag)
-    async def set_flag(name: str, change: FlagChange) -> Response:
+    @router.put("/admin/flags/{name}", response_model=Flag, openapi_extra=takes(FlagChange))
+    async def set_flag(name: str, request: Request) -> Response:
         if name not in flags.descriptions:
             near = near_matches(name, flags.descriptions)
             detail = "There is no such flag." + (f" Did you mean {near[0]}?" if near else "")
             raise Problem(HTTPStatus.NOT_FOUND, "unknown_flag", detail, near_matches=near)
+        change = await read_body(request, FlagChange)
         ttl = change.ttl_seconds
         if name.startswith(DEFENSE_PREFIX) and not change.enabled:
             ttl = ttl or DEFENSE_TTL_SECONDS
@@ -80,9 +83,9 @@ def add_job_routes(router: APIRouter, jobs: Jobs) -> None:
     ) -> Response:
         return json_answer({"jobs": await jobs.unfinished(JobState(state), limit)})
 
-    @router.post("/admin/jobs/{id}/retry")
-    async def retry_job(id: Name, action: Action | None = None) -> Response:
-        action = action or Action()
+    @router.post("/admin/jobs/{id}/retry", openapi_extra=takes(Action, required=False))
+    async def retry_job(id: Name, request: Request) -> Response:
+        action = await read_body(request, Action)
         if not await jobs.retry(id, action.actor, action.reason):
             raise Problem(
                 HTTPStatus.NOT_FOUND, "unknown_job", "There is no parked job with this id."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any, Protocol
+from typing import Protocol
 
 from fastapi import Request, Response
 from pydantic_core import to_json
@@ -16,17 +16,6 @@ VISIT = "failsoft.visit"
 """Its key in the ASGI scope."""
 LONGEST_KEY = 255
 KEY_PATTERN = rf"^[!-~]{{1,{LONGEST_KEY}}}$"
-NEEDS_A_KEY: dict[str, Any] = {
-    "parameters": [
-        {
-            "name": "Idempotency-Key",
-            "in": "header",
-            "required": True,
-            "schema": {"type": "string", "pattern": KEY_PATTERN},
-        }
-    ]
-}
-"""For the OpenAPI document."""
 
 
 class ShopperAnswer(Protocol):

@@ -6,30 +6,27 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from failsoft.api.answers import NEEDS_A_KEY, idempotency_key, json_answer
+from failsoft.api.answers import idempotency_key, json_answer
+from failsoft.api.bodies import read_batch
+from failsoft.api.openapi import takes
 from failsoft.api.problems import Problem
 from failsoft.checkout.shop import Shop
-from failsoft.domain.jobs import Batch
-from failsoft.domain.requests import Name, Payouts, Renewals
+from failsoft.domain.jobs import Batch, JobKind
+from failsoft.domain.requests import Name, Payout, Payouts, Renewal, Renewals
 
-LARGEST_BATCH_BYTES = 4 * 1024 * 1024
-
-_INTAKE: dict[str, Any] = {
-    "status_code": HTTPStatus.ACCEPTED,
-    "response_model": Batch,
-    "openapi_extra": NEEDS_A_KEY,
-    "max_body_size": LARGEST_BATCH_BYTES,
-}
+_INTAKE: dict[str, Any] = {"status_code": HTTPStatus.ACCEPTED, "response_model": Batch}
 
 
 def add_batch_routes(router: APIRouter, shop: Callable[[], Shop]) -> None:
-    @router.post("/renewals", **_INTAKE)
-    async def renew(renewals: Renewals, request: Request) -> Response:
-        return _accepted(await shop().back_office.renew(renewals, idempotency_key(request)))
+    @router.post("/renewals", openapi_extra=takes(Renewals, key=True), **_INTAKE)
+    async def renew(request: Request) -> Response:
+        key, renewals = idempotency_key(request), await read_batch(request, "renewals", Renewal)
+        return _accepted(await shop().back_office.take_in(JobKind.RENEWAL, renewals, key))
 
-    @router.post("/payouts", **_INTAKE)
-    async def pay_out(payouts: Payouts, request: Request) -> Response:
-        return _accepted(await shop().back_office.pay_out(payouts, idempotency_key(request)))
+    @router.post("/payouts", openapi_extra=takes(Payouts, key=True), **_INTAKE)
+    async def pay_out(request: Request) -> Response:
+        key, payouts = idempotency_key(request), await read_batch(request, "payouts", Payout)
+        return _accepted(await shop().back_office.take_in(JobKind.PAYOUT, payouts, key))
 
     @router.get("/batches/{id}", response_model=Batch)
     async def get_batch(id: Name) -> Response:

@@ -57,6 +57,10 @@ class Entrance:
             self._meters.record(shed, route.template, route.method, 0, None)
             await self._refusal(scope, receive, send)
 
+    def count_refusal(self, status: int) -> None:
+        """For what the server turned away before it was a request."""
+        self._meters.record(Visit(None, None, status), "unmatched", "OTHER", 0, None)
+
     def _ranked_route(self, method: str, path: str) -> Route | None:
         for route, matches in self._routes:
             if route.method == method and matches(path):

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Request, Response
+from pydantic import Field
 
-from failsoft.api.answers import NEEDS_A_KEY, idempotency_key, shopper_answer, visit_of
+from failsoft.api.answers import idempotency_key, shopper_answer, visit_of
+from failsoft.api.bodies import read_body
+from failsoft.api.openapi import problem, takes
 from failsoft.api.problems import Problem
 from failsoft.checkout.shop import Shop
 from failsoft.domain.degradation import Degradation
@@ -16,6 +20,7 @@ from failsoft.domain.requests import Name, Purchase
 from failsoft.policies.caller import Priority
 
 PRIORITIES = {"card": Priority.CARD, "wallet": Priority.WALLET}
+_PUBLIC_STATUSES: list[Any] = list(dict.fromkeys(status.public for status in OrderStatus))
 
 
 @dataclass(slots=True)
@@ -26,7 +31,7 @@ class Shipment:
 @dataclass(slots=True)
 class OrderView:
     id: str
-    status: str
+    status: Annotated[str, Field(json_schema_extra={"enum": _PUBLIC_STATUSES})]
     total: Money
     shipment: Shipment | None
     degraded: list[Degradation]
@@ -47,11 +52,16 @@ def add_order_routes(app: FastAPI, current_shop: Callable[[], Shop]) -> None:
         "/checkout",
         status_code=HTTPStatus.CREATED,
         response_model=Confirmation,
-        responses={202: {"model": Confirmation, "description": "The outcome is not known yet."}},
-        openapi_extra=NEEDS_A_KEY,
+        responses={
+            202: {"model": Confirmation, "description": "The outcome is not known yet."},
+            402: problem("The payment was declined."),
+            409: problem("Another request holds this key. Repeat shortly."),
+        },
+        openapi_extra=takes(Purchase, key=True),
     )
-    async def checkout(purchase: Purchase, request: Request) -> Response:
-        shop, key = current_shop(), idempotency_key(request)
+    async def checkout(request: Request) -> Response:
+        key, purchase = idempotency_key(request), await read_body(request, Purchase)
+        shop = current_shop()
         priority = visit_of(request).priority = PRIORITIES[purchase.payment.method]
         caller = shop.caller(priority, shop.settings.deadlines.checkout)
         receipt = await shop.checkout.place(purchase, key, caller)

@@ -1,16 +1,19 @@
 """Work that nobody waits for: takes in renewals and payouts, and does each kind of job."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from failsoft.checkout.fulfilment import Fulfilment
 from failsoft.domain.errors import CardDeclined
 from failsoft.domain.jobs import Batch, Job, JobKind, JobState, Parcel
 from failsoft.domain.money import Money
-from failsoft.domain.requests import Payment, Payout, Payouts, Renewal, Renewals
+from failsoft.domain.requests import Payment, Payout, Renewal
+from failsoft.domain.slices import slices
 from failsoft.policies.caller import Caller
 from failsoft.providers.directory import Providers
 from failsoft.settings.defaults import BANKS
-from failsoft.storage.batches import Batches
+from failsoft.storage.batches import Batches, Entry
 from failsoft.storage.jobs import Jobs
 
 DESTINATIONS = {"shipping": "ship", "payments": "charge", **dict.fromkeys(BANKS, "payout")}
@@ -24,13 +27,15 @@ class BackOffice:
     providers: Providers
     fulfilment: Fulfilment
 
-    async def renew(self, request: Renewals, key: str) -> Batch:
-        entries = [("payments", each.model_dump_json()) for each in request.renewals]
-        return await self.batches.add(JobKind.RENEWAL, key, request.fingerprint(), entries)
-
-    async def pay_out(self, request: Payouts, key: str) -> Batch:
-        entries = [(str(each.bank), each.model_dump_json()) for each in request.payouts]
-        return await self.batches.add(JobKind.PAYOUT, key, request.fingerprint(), entries)
+    async def take_in(self, kind: JobKind, requests: Sequence[Renewal | Payout], key: str) -> Batch:
+        entries: list[Entry] = []
+        fingerprint = hashlib.sha256()
+        async for _, some in slices(requests):
+            for request in some:
+                destination = request.bank if isinstance(request, Payout) else "payments"
+                entries.append((destination, payload := request.model_dump_json()))
+                fingerprint.update(payload.encode())
+        return await self.batches.add(kind, key, fingerprint.hexdigest(), entries)
 
     async def do(self, job: Job, caller: Caller) -> JobState:
         """Does the job and records it as finished, or raises."""
@@ -41,10 +46,8 @@ class BackOffice:
                 return state  # recorded together with the order
             case JobKind.RENEWAL:
                 renewal = Renewal.model_validate_json(job.payload)
-                amount, card = (
-                    Money(renewal.amount.amount),
-                    Payment(method="card", token=renewal.token),
-                )
+                amount = Money(renewal.amount.amount)
+                card = Payment(method="card", token=renewal.token)
                 try:
                     await self.providers.payments.charge(job.id, amount, card, caller)
                 except CardDeclined:

@@ -18,12 +18,17 @@ class Settlement:
     void_after: float
 
     async def settle(self, order: Order, purchase: Purchase | None, caller: Caller) -> None:
-        if purchase and self.orders.now() - order.created_at < self.void_after:
+        if purchase is None:
+            await self._void(order, caller)
+        elif self.orders.now() - order.created_at < self.void_after:
             await self._replay(order, purchase, caller)
         # `voiding` is stored before the void is sent, so that no late answer can make it paid.
-        elif voiding := await self.orders.move(order, OrderStatus.VOIDING) if purchase else order:
-            await self.payments.void(order.id, caller)
-            await self.orders.move(voiding, OrderStatus.VOIDED)
+        elif voiding := await self.orders.move(order, OrderStatus.VOIDING):
+            await self._void(voiding, caller)
+
+    async def _void(self, order: Order, caller: Caller) -> None:
+        await self.payments.void(order.id, caller)
+        await self.orders.move(order, OrderStatus.VOIDED)
 
     async def _replay(self, order: Order, purchase: Purchase, caller: Caller) -> None:
         try:

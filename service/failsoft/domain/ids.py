@@ -1,10 +1,16 @@
 """Ids that cannot be guessed, yet sort by age, which keeps a large index cheap to add to."""
 
-import secrets
-import time
+from secrets import token_hex
 
+ORDER = "ord"
+BATCH = "bat"
 RANDOM_BYTES = 12
 
 
-def new_id(prefix: str) -> str:
-    return f"{prefix}_{time.time_ns() // 1_000_000:011x}{secrets.token_hex(RANDOM_BYTES)}"
+def new_id(prefix: str, now: float) -> str:
+    return first_id_at(prefix, now) + token_hex(RANDOM_BYTES)
+
+
+def first_id_at(prefix: str, epoch_seconds: float) -> str:
+    """Sorts after every id made earlier, and before every other."""
+    return f"{prefix}_{int(epoch_seconds * 1000):011x}"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from failsoft.domain.requests import Address, Item, Request
+from failsoft.domain.requests import Address, Body, Item
 
 
 class JobKind(StrEnum):
@@ -32,7 +32,7 @@ class Job:
     traceparent: str
 
 
-class Parcel(Request):
+class Parcel(Body):
     order_id: str
     items: list[Item]
     address: Address

@@ -17,7 +17,7 @@ Postcode = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9 -]*
 Token = Annotated[Name, Field(repr=False)]
 
 
-class Request(BaseModel):
+class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     def fingerprint(self) -> str:
@@ -25,48 +25,48 @@ class Request(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
-class Item(Request):
+class Item(Body):
     sku: Sku
     quantity: Annotated[StrictInt, Field(ge=1, le=LARGEST_QUANTITY)]
 
 
-class Payment(Request):
+class Payment(Body):
     method: Literal["card", "wallet"]
     token: Token
 
 
-class Address(Request):
+class Address(Body):
     country: Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}$", to_upper=True)]
     postcode: Postcode
 
 
-class Purchase(Request):
+class Purchase(Body):
     customer_id: Name
     items: Annotated[list[Item], Field(min_length=1, max_length=MOST_ITEMS)]
     payment: Payment
     address: Annotated[Address, Field(repr=False)]
 
 
-class Amount(Request):
+class Amount(Body):
     amount: Annotated[StrictInt, Field(ge=1, le=LARGEST_AMOUNT)]
     currency: Literal["EUR"]
 
 
-class Renewal(Request):
+class Renewal(Body):
     customer_id: Name
     token: Token
     amount: Amount
 
 
-class Payout(Request):
+class Payout(Body):
     bank: Literal["bank-london", "bank-madrid", "bank-tokyo"]
     account: Name
     amount: Amount
 
 
-class Renewals(Request):
+class Renewals(Body):
     renewals: Annotated[list[Renewal], Field(min_length=1, max_length=LARGEST_BATCH)]
 
 
-class Payouts(Request):
+class Payouts(Body):
     payouts: Annotated[list[Payout], Field(min_length=1, max_length=LARGEST_BATCH)]

@@ -9,6 +9,8 @@ from failsoft.settings.defaults import CRITICAL_PROVIDERS, POOLS, PROVIDERS
 from failsoft.tables import hint, merge
 from failsoft.userfiles import Duration, Table
 
+SHORTEST_RETENTION_SECONDS = 86_400
+
 
 def _positive(seconds: float) -> float:
     if seconds <= 0:
@@ -119,6 +121,28 @@ class OrderSettings(Table):
     """How long past its deadline a holder keeps an order or a job before it is presumed dead."""
 
 
+class StorageSettings(Table):
+    timeout: Span = default("1s")
+    """For one read or commit. Past it the database counts as down, and checkouts get a 503."""
+    connections: Count = 16
+    """The most that one replica opens to Postgres."""
+    retention: Span = default("90d")
+    """Finished orders, batches and jobs are removed at this age, and their keys forgotten."""
+
+    @model_validator(mode="after")
+    def _keys_outlive_their_repeats(self) -> Self:
+        if self.retention < SHORTEST_RETENTION_SECONDS:
+            raise ValueError("retention is under a day, so a late repeat could be charged again")
+        return self
+
+
+class ServerSettings(Table):
+    request_timeout: Span = default("10s")
+    """For a client to send a whole request, from its first byte."""
+    shutdown_notice: Duration = default("5s")
+    """After SIGTERM, `serve` goes on serving this long with `/readyz` off. The lab does not."""
+
+
 class TracingSettings(Table):
     endpoint: Url | None = None
     """An OTLP/HTTP collector, such as `http://127.0.0.1:4318`. Unset, nothing is exported."""
@@ -136,6 +160,8 @@ class Settings(Table):
     deadlines: Deadlines = Deadlines()
     door: DoorSettings = DoorSettings()
     orders: OrderSettings = OrderSettings()
+    storage: StorageSettings = StorageSettings()
+    server: ServerSettings = ServerSettings()
     tracing: TracingSettings = TracingSettings()
     pools: dict[str, Count]
     """Connections in each pool."""

@@ -1,14 +1,13 @@
 """Batches of renewals and payouts: stored whole or not at all, and once for each key."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 
 from failsoft.domain.errors import KeyReused
-from failsoft.domain.ids import new_id
+from failsoft.domain.ids import BATCH, new_id
 from failsoft.domain.jobs import Batch, JobKind, JobState
+from failsoft.domain.slices import slices
 from failsoft.storage.database import Database, Statement
-
-JOBS_PER_STATEMENT = 200
 
 Entry = tuple[str, str]
 """A job's destination and payload."""
@@ -35,10 +34,10 @@ class Batches:
     async def add(
         self, kind: JobKind, key: str, fingerprint: str, entries: Sequence[Entry]
     ) -> Batch:
-        batch_id = new_id("bat")
+        batch_id = new_id(BATCH, self.now())
         *_, [(stored_id, stored_fingerprint)] = await self.database.write(
             (_ADD_BATCH, (batch_id, kind.value, key, fingerprint, len(entries), self.now())),
-            *self._add_jobs(batch_id, entries),
+            *[statement async for statement in self._add_jobs(batch_id, entries)],
             (_FIND, (kind.value, key)),
         )
         if stored_fingerprint != fingerprint:
@@ -59,10 +58,10 @@ class Batches:
             batch_id, kind, size, jobs[JobState.DONE] + jobs[JobState.DECLINED] == size, jobs
         )
 
-    def _add_jobs(self, batch_id: str, entries: Sequence[Entry]) -> Iterator[Statement]:
-        for start in range(0, len(entries), JOBS_PER_STATEMENT):
+    async def _add_jobs(self, batch_id: str, entries: Sequence[Entry]) -> AsyncIterator[Statement]:
+        async for start, some in slices(entries):
             values, rows = [batch_id, self.traceparent()], []
-            for number, entry in enumerate(entries[start : start + JOBS_PER_STATEMENT], start):
+            for number, entry in enumerate(some, start):
                 rows.append(f"(${len(values) + 1}, ${len(values) + 2}, ${len(values) + 3})")
                 values += (f"{batch_id}-{number}", *entry)
             yield _ADD_JOBS.format(rows=", ".join(rows)), values

@@ -4,6 +4,8 @@ A transaction is a list of statements, fixed before it starts. Every decision is
 so no lock is held across application code, and many transactions can share one commit.
 """
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -14,22 +16,35 @@ Rows = Sequence[Sequence[Any]]
 
 SKIP_LOCKED = "FOR UPDATE SKIP LOCKED"
 """Lets replicas claim different rows at once. A database with one writer leaves it out."""
+UP_AFTER_SECONDS = 3
+"""Longer than the census takes to fail again."""
 
 
 class StorageError(Exception):
-    """A read or write failed. A failed write may still have been committed."""
+    """A read or write failed."""
+
+    def __init__(self, cause: str, *, in_doubt: bool = False) -> None:
+        super().__init__(cause)
+        self.in_doubt = in_doubt
+        """The commit had begun, so the write may stand all the same."""
 
 
 @dataclass
 class Health:
-    up: bool = True
-    """False from any failure until the next successful write."""
     errors: int = 0
+    _failed_at: float = -math.inf
 
-    def failure(self, cause: BaseException) -> StorageError:
-        self.up = False
+    @property
+    def up(self) -> bool:
+        """One success proves little: a full disk or a locked table lets some writes through."""
+        return time.monotonic() - self._failed_at > UP_AFTER_SECONDS
+
+    def failure(self, cause: BaseException, *, in_doubt: bool = False) -> StorageError:
         self.errors += 1
-        return StorageError(str(cause) or type(cause).__name__)
+        self._failed_at = time.monotonic()
+        unnamed = "no answer in time" if isinstance(cause, TimeoutError) else type(cause).__name__
+        # Further lines can quote a row, with its payment token.
+        return StorageError(str(cause).partition("\n")[0] or unnamed, in_doubt=in_doubt)
 
 
 class Database(Protocol):
@@ -44,4 +59,4 @@ class Database(Protocol):
     async def write(self, *statements: Statement) -> list[Rows]:
         """All or none, and on disk before it returns. Gives each statement's rows."""
 
-    async def close(self) -> None: ...
+    async def aclose(self) -> None: ...

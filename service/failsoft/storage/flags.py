@@ -5,16 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from failsoft.policies.switches import Switches
-from failsoft.storage.database import Database
+from failsoft.storage.database import SKIP_LOCKED, Database
 
 _SET = """
     INSERT INTO flags VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name) DO UPDATE
     SET enabled = $2, reason = $3, actor = $4, changed_at = $5, expires_at = $6
 """
 _AUDIT = "INSERT INTO audit VALUES ($1, $2, $3, $4, $5)"
-_AUDIT_EXPIRED = """
+_AUDIT_EXPIRED = f"""
     INSERT INTO audit SELECT expires_at, actor, 'expired', name, reason
-    FROM flags WHERE expires_at <= $1
+    FROM flags WHERE expires_at <= $1 {SKIP_LOCKED}
 """
 
 

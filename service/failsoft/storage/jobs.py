@@ -14,8 +14,10 @@ _HELD = "id = $1 AND runs = $2 AND state = 'running'"
 UNFINISHED = "state IN ('waiting', 'running', 'dead')"
 
 _CLAIM = f"""
-    UPDATE jobs SET state = 'running', runs = runs + 1, due_at = $3
-    WHERE id IN (SELECT id FROM jobs WHERE {_DUE} ORDER BY due_at LIMIT $4 {SKIP_LOCKED})
+    WITH due AS MATERIALIZED (
+        SELECT id FROM jobs WHERE {_DUE} ORDER BY due_at LIMIT $4 {SKIP_LOCKED}
+    )
+    UPDATE jobs SET state = 'running', runs = runs + 1, due_at = $3 WHERE id IN (SELECT id FROM due)
     RETURNING id, kind, destination, payload, runs, traceparent
 """
 _PUT_BACK = f"UPDATE jobs SET state = $3, due_at = $4, last_error = $5 WHERE {_HELD}"
@@ -68,11 +70,9 @@ class Jobs:
         """Puts a parked job back in the queue, under the same key. False if it is not parked."""
         now = self.now()
         parked = "id = $1 AND state = 'dead'"
+        entry = f"SELECT $2, $3, 'retry', id, $4 FROM jobs WHERE {parked} {SKIP_LOCKED}"
         _, revived = await self.database.write(
-            (
-                f"INSERT INTO audit SELECT $2, $3, 'retry', id, $4 FROM jobs WHERE {parked}",
-                (job_id, now, actor, reason),
-            ),
+            (f"INSERT INTO audit {entry}", (job_id, now, actor, reason)),
             (
                 f"UPDATE jobs SET state = 'waiting', due_at = $2 WHERE {parked} RETURNING id",
                 (job_id, now),

@@ -17,6 +17,7 @@ STEPS: tuple[str, ...] = (
         currency TEXT NOT NULL,
         purchase TEXT,
         turn INTEGER NOT NULL,
+        opened_as TEXT,
         held_until DOUBLE PRECISION NOT NULL,
         due_at DOUBLE PRECISION NOT NULL,
         created_at DOUBLE PRECISION NOT NULL,
@@ -71,6 +72,10 @@ STEPS: tuple[str, ...] = (
     );
     CREATE INDEX audit_by_time ON audit (at);
 
+    CREATE TABLE duties (
+        name TEXT PRIMARY KEY, holder TEXT NOT NULL, held_until DOUBLE PRECISION NOT NULL
+    );
+
     CREATE TABLE heartbeat (at DOUBLE PRECISION NOT NULL);
     INSERT INTO heartbeat VALUES (0)
     """,
@@ -85,7 +90,10 @@ _BOOKKEEPING = """
 
 async def migrate(database: Database) -> None:
     """Safe when replicas start together: a step's number is its lock, and the loser reads again."""
-    await database.write((_BOOKKEEPING, ()))
+    try:
+        await database.write((_BOOKKEEPING, ()))
+    except StorageError:  # in Postgres, IF NOT EXISTS fails for the loser of a race
+        await database.write((_BOOKKEEPING, ()))
     while (version := await _version(database)) < len(STEPS):
         try:
             await database.write(

@@ -1,25 +1,50 @@
-"""Opens the database that the operator named, and brings its schema up to date."""
+"""Opens the database that the operator named, and brings its schema up to date.
 
+No message here quotes a URL, or an error in reading one: it may hold a password.
+"""
+
+import re
 import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from failsoft.errors import InputError
+from failsoft.settings.schema import StorageSettings
 from failsoft.storage.database import Database, StorageError
 from failsoft.storage.migrations import migrate
 from failsoft.storage.sqlite import Sqlite
 
+MIGRATION_TIMEOUT_SECONDS = 600
+POSTGRES_SCHEMES = ("postgresql://", "postgres://")
+NOT_A_PATH = re.compile(r":/|password=|:.*@")
+
 
 @asynccontextmanager
-async def open_database(location: str) -> AsyncIterator[Database]:
-    if "://" in location:
-        raise InputError("the database must be the path of a SQLite file")
-    async with AsyncExitStack() as stack:
+async def open_database(location: str, settings: StorageSettings) -> AsyncIterator[Database]:
+    is_postgres = location.startswith(POSTGRES_SCHEMES)
+    if not is_postgres and NOT_A_PATH.search(location):
+        raise InputError("the database must be a postgresql:// URL or the path of a SQLite file")
+
+    async def connect(timeout: float) -> Database:
+        if not is_postgres:
+            return Sqlite(Path(location), timeout)
+        from failsoft.storage.postgres import Postgres  # its driver is slow to load
+
         try:
-            database = Sqlite(Path(location))
-            stack.push_async_callback(database.close)
-            await migrate(database)
-        except (OSError, sqlite3.Error, StorageError) as error:
-            raise InputError(f"cannot open the database {location}: {error}") from None
+            return await Postgres.connect(location, timeout, settings.connections)
+        except (ValueError, IndexError, OverflowError):
+            raise InputError(
+                "the database URL is malformed; write postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+                "with any special character in the password percent-encoded"
+            ) from None
+
+    try:
+        async with aclosing(await connect(MIGRATION_TIMEOUT_SECONDS)) as patient:
+            await migrate(patient)
+        database = await connect(settings.timeout)
+    except (OSError, sqlite3.Error, StorageError) as error:
+        name = "Postgres database" if is_postgres else f"database {location}"
+        raise InputError(f"cannot open the {name}: {error}") from None
+    async with aclosing(database):
         yield database

@@ -1,15 +1,15 @@
 """Orders. Every transition is a compare-and-set, and returns None to whoever lost."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from failsoft.domain.ids import new_id
+from failsoft.domain.ids import ORDER, new_id
 from failsoft.domain.jobs import Job, JobKind, Parcel
 from failsoft.domain.money import Money
 from failsoft.domain.orders import Order, OrderStatus
 from failsoft.domain.requests import Purchase
-from failsoft.storage.database import SKIP_LOCKED, Database, Rows, Statement
+from failsoft.storage.database import SKIP_LOCKED, Database, Rows, Statement, StorageError
 from failsoft.storage.jobs import completion
 
 _COLUMNS = "id, status, amount, currency, fingerprint, turn, held_until, created_at, shipment_id"
@@ -17,13 +17,17 @@ _DUE = "status IN ('pending', 'voiding') AND due_at <= $1"
 
 _OPEN = f"""
     INSERT INTO orders (id, customer_id, idempotency_key, fingerprint, amount, currency, purchase,
-                        created_at, held_until, due_at, status, turn)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, 'pending', 1)
+                        created_at, held_until, due_at, status, turn, opened_as)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $9, 'pending', 1, $1)
     ON CONFLICT (customer_id, idempotency_key) DO UPDATE
     SET status = 'pending', turn = orders.turn + 1, amount = $5, currency = $6, purchase = $7,
-        created_at = $8, held_until = $9, due_at = $9
+        created_at = $8, held_until = $9, due_at = $9, opened_as = $1
     WHERE orders.status = 'failed' AND orders.fingerprint = $4
     RETURNING {_COLUMNS}
+"""
+_DISOWN = """
+    UPDATE orders SET status = 'failed', purchase = NULL
+    WHERE opened_as = $1 AND customer_id = $2 AND idempotency_key = $3 AND status = 'pending'
 """
 # The purchase holds a payment token and an address, and only a pending order needs them.
 _MOVE = "UPDATE orders SET status = $3, purchase = NULL WHERE id = $1 AND status = $2"
@@ -34,8 +38,11 @@ _ADD_SHIPMENT = """
     ON CONFLICT (id) DO NOTHING
 """
 _CLAIM = f"""
-    UPDATE orders SET turn = turn + 1, due_at = $2
-    WHERE id IN (SELECT id FROM orders WHERE {_DUE} ORDER BY due_at LIMIT $3 {SKIP_LOCKED})
+    WITH due AS MATERIALIZED (
+        SELECT id FROM orders WHERE {_DUE} ORDER BY due_at LIMIT $3 {SKIP_LOCKED}
+    )
+    UPDATE orders SET turn = turn + 1, opened_as = NULL, due_at = $2
+    WHERE id IN (SELECT id FROM due)
     RETURNING {_COLUMNS}, purchase
 """
 
@@ -46,6 +53,7 @@ class Orders:
     now: Callable[[], float]
     traceparent: Callable[[], str]
     on_transition: Callable[[OrderStatus], None]
+    _in_doubt: list[Statement] = field(default_factory=list)
 
     async def get(self, order_id: str) -> Order | None:
         return _first(
@@ -61,9 +69,14 @@ class Orders:
     ) -> Order | None:
         """A new pending order under this key, or the one that failed under it with nothing sent."""
         now = self.now()
-        who = (new_id("ord"), purchase.customer_id, key, fingerprint)
-        what = (total.amount, total.currency, purchase.model_dump_json())
-        return await self._transition((_OPEN, (*who, *what, now, now + lease)))
+        who = (new_id(ORDER, now), purchase.customer_id, key)
+        what = (fingerprint, total.amount, total.currency, purchase.model_dump_json())
+        try:
+            return await self._transition((_OPEN, (*who, *what, now, now + lease)))
+        except StorageError as error:
+            if error.in_doubt:
+                self._in_doubt.append((_DISOWN, who))
+            raise
 
     async def pay(self, order: Order, parcel: Parcel, lease: float) -> tuple[Order, Job] | None:
         """Records the payment and its shipment job together. The caller holds the job's lease."""
@@ -97,11 +110,18 @@ class Orders:
 
     async def claim_unsettled(self, most: int, lease: float) -> list[tuple[Order, Purchase | None]]:
         """Orders that nobody is working on. Those that are being voided have no purchase."""
+        await self._fail_those_in_doubt()
         now = self.now()
         if not await self.database.read(f"SELECT 1 FROM orders WHERE {_DUE} LIMIT 1", now):
             return []
         [rows] = await self.database.write((_CLAIM, (now, now + lease, most)))
         return [(_order(row), text and Purchase.model_validate_json(text)) for *row, text in rows]
+
+    async def _fail_those_in_doubt(self) -> None:
+        """Their shoppers were told 503. If the commit went through after all, none may charge."""
+        while self._in_doubt:
+            await self.database.write(self._in_doubt[0])
+            del self._in_doubt[0]
 
     async def _transition(self, change: Statement, *with_it: Statement) -> Order | None:
         changed, *_ = await self.database.write(change, *with_it)

@@ -6,7 +6,8 @@ for the interpreter lock several times over. Whatever waits for the disk runs in
 
 import asyncio
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -14,7 +15,8 @@ from typing import Any
 
 from failsoft.storage.database import SKIP_LOCKED, Health, Rows, Statement
 
-LOCK_PATIENCE_SECONDS = 0.25
+SHARE_OF_TIMEOUT_FOR_LOCKS = 0.25
+OPEN_PATIENCE_SECONDS = 10
 LOCK_POLL_SECONDS = 0.01
 MOST_VALUES_ON_THE_LOOP = 500
 """A transaction with more runs in the thread."""
@@ -23,8 +25,10 @@ _Write = tuple[tuple[Statement, ...], asyncio.Future[list[Rows]]]
 
 
 class Sqlite:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, timeout: float) -> None:
         self.health = Health()
+        self._timeout = timeout
+        self._stalled: Future[None] | None = None
         path.touch(mode=0o600)  # it holds payment tokens and addresses
         self._writer = _connect(path)
         self._reader = _connect(path)
@@ -56,7 +60,7 @@ class Sqlite:
             self._draining = asyncio.create_task(self._drain())
         return await done
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._draining:
             await self._draining
         self._write_thread.shutdown()
@@ -67,63 +71,87 @@ class Sqlite:
     async def _drain(self) -> None:
         while self._queue:
             group, self._queue = self._queue, []
+            was_stalled = self._is_stalled()
             try:
+                if was_stalled:
+                    raise TimeoutError
                 results = await self._commit([statements for statements, _ in group])
             except Exception as error:
-                with suppress(sqlite3.Error):
-                    self._writer.rollback()
+                in_doubt = isinstance(error, TimeoutError) and not was_stalled
                 for _, done in group:
                     if not done.cancelled():
-                        done.set_exception(self.health.failure(error))
+                        done.set_exception(self.health.failure(error, in_doubt=in_doubt))
             else:
                 for (_, done), rows in zip(group, results, strict=True):
                     if not done.cancelled():
                         done.set_result(rows)
         self._draining = None
 
+    def _is_stalled(self) -> bool:
+        """A commit that we gave up on has the connection until the disk answers."""
+        return self._stalled is not None and not self._stalled.done()
+
     async def _commit(self, transactions: list[tuple[Statement, ...]]) -> list[list[Rows]]:
-        loop = asyncio.get_running_loop()
         await self._begin()
-        changes_before = self._writer.total_changes
-        results = []
-        for statements in transactions:
-            if sum(len(values) for _, values in statements) > MOST_VALUES_ON_THE_LOOP:
-                results.append(
-                    await loop.run_in_executor(self._write_thread, self._run, statements)
-                )
-            else:
-                results.append(self._run(statements))
-        await loop.run_in_executor(self._write_thread, self._writer.commit)
-        # A commit that changed nothing succeeds even on a full disk.
-        self.health.up |= self._writer.total_changes > changes_before
+        try:
+            results = [
+                await asyncio.wrap_future(self._write_thread.submit(self._run, statements))
+                if sum(len(values) for _, values in statements) > MOST_VALUES_ON_THE_LOOP
+                else self._run(statements)
+                for statements in transactions
+            ]
+        except Exception:
+            self._writer.rollback()
+            raise
+        commit = self._write_thread.submit(self._flush)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._timeout):
+                await asyncio.wrap_future(commit)
+        if commit.cancelled():
+            self._writer.rollback()
+        # The thread is asked, not the timer: our own lag must not pass for a slow disk.
+        if commit.cancelled() or not commit.done():
+            self._stalled = commit
+            raise TimeoutError
+        commit.result()
         return results
 
     def _run(self, statements: tuple[Statement, ...]) -> list[Rows]:
         return [_execute(self._writer, statement) for statement in statements]
 
+    def _flush(self) -> None:
+        with self._writer:  # commits, and rolls back if that fails
+            pass
+
     async def _begin(self) -> None:
-        for _ in range(round(LOCK_PATIENCE_SECONDS / LOCK_POLL_SECONDS)):
-            try:
-                self._writer.execute("BEGIN IMMEDIATE")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                    raise
+        give_up_at = time.monotonic() + SHARE_OF_TIMEOUT_FOR_LOCKS * self._timeout
+        while not _unless_locked(self._writer, "BEGIN IMMEDIATE", give_up_at):
             await asyncio.sleep(LOCK_POLL_SECONDS)
-        self._writer.execute("BEGIN IMMEDIATE")
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-    connection.executescript(
-        """
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = FULL;
-        PRAGMA fullfsync = ON;
-        PRAGMA busy_timeout = 0;
-        """
-    )
+    # SQLite's own wait for a lock would stop the event loop.
+    connection = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
+    give_up_at = time.monotonic() + OPEN_PATIENCE_SECONDS
+    try:
+        for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+            while not _unless_locked(connection, f"PRAGMA {pragma}", give_up_at):
+                time.sleep(LOCK_POLL_SECONDS)
+    except sqlite3.Error:
+        connection.close()
+        raise
     return connection
+
+
+def _unless_locked(connection: sqlite3.Connection, sql: str, give_up_at: float) -> bool:
+    """False if another process has the database and there is time to try again."""
+    try:
+        connection.execute(sql).fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY") and time.monotonic() < give_up_at:
+            return False
+        raise
+    return True
 
 
 def _execute(connection: sqlite3.Connection, statement: Statement) -> Rows:

@@ -17,23 +17,38 @@ LONGEST_BACKOFF_SECONDS = 8.0
 
 
 async def keep_claiming(
+    *,
     room: Callable[[], int],
     claim: Callable[[int], Awaitable[Sequence[T]]],
     work: Callable[[T], Coroutine[Any, Any, None]],
+    is_draining: Callable[[], bool],
+    is_on_duty: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Runs until cancelled, and then cancels the work, which hands its leases back."""
+    """Off duty or draining, it cancels the work, which hands its leases back.
+
+    It is asked to stop, not cancelled, because a claim cut short would leave leases with no holder.
+    """
     running: set[asyncio.Task[None]] = set()
     async with asyncio.TaskGroup() as group:
-        while True:
-            # A database that is down shows in its own metrics. The work is safe in it meanwhile.
-            with suppress(StorageError):
-                for claimed in await claim(most) if (most := room()) > 0 else ():
-                    running.add(task := group.create_task(work(claimed)))
-                    task.add_done_callback(running.discard)
+        while not is_draining():
+            if not is_on_duty():
+                _cancel(running)
+            elif (most := room()) > 0:
+                # A database that is down shows in its own metrics. The work is safe in it.
+                with suppress(StorageError):
+                    for claimed in await claim(most):
+                        running.add(task := group.create_task(work(claimed)))
+                        task.add_done_callback(running.discard)
             await asyncio.sleep(BUSY_POLL_SECONDS if running else IDLE_POLL_SECONDS)
+        _cancel(running)
 
 
 def backoff(tries: int, retry_after: float, random: Random) -> float:
     """Seconds until the next try. Capped low: the breaker, not this, spares a dead provider."""
     longest = min(LONGEST_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2.0 ** min(tries - 1, 30))
     return max(retry_after, random.uniform(longest / 2, longest))
+
+
+def _cancel(running: set[asyncio.Task[None]]) -> None:
+    while running:
+        running.pop().cancel()

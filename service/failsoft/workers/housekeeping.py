@@ -8,6 +8,7 @@ from failsoft.storage.database import StorageError
 
 FLAG_POLL_SECONDS = 0.25
 CENSUS_SECONDS = 1.0
+RETENTION_SWEEP_SECONDS = 60.0
 
 log = logging.getLogger(__name__)
 

@@ -28,6 +28,8 @@ class JobRunner:
     meters: WorkMeters
     tracing: Tracing
     random: Random
+    is_draining: Callable[[], bool]
+    is_on_duty: Callable[[str], bool]
 
     async def serve(self, destination: str) -> None:
         def room() -> int:
@@ -37,12 +39,23 @@ class JobRunner:
         async def claim(most: int) -> list[Job]:
             return await self.jobs.claim(destination, most, self.shop().settings.worker_lease)
 
-        await keep_claiming(room, claim, self.run)
+        await keep_claiming(
+            room=room,
+            claim=claim,
+            work=self.run,
+            is_draining=self.is_draining,
+            is_on_duty=lambda: self.is_on_duty(destination),
+        )
 
     async def run(self, job: Job) -> None:
         # If the result cannot be stored, the lease runs out and the job runs again under its key.
         with self.tracing.background(f"job {job.kind}", job.traceparent), suppress(StorageError):
-            self.meters.job_ran(job.kind, await self._try(job))
+            try:
+                self.meters.job_ran(job.kind, await self._try(job))
+            except asyncio.CancelledError:
+                with suppress(StorageError):
+                    await self.jobs.reschedule(job, 0, None)
+                raise
 
     async def _try(self, job: Job) -> JobState:
         shop = self.shop()
@@ -56,10 +69,8 @@ class JobRunner:
                 return JobState.DEAD
             wait = backoff(job.runs if failure.sent else 1, failure.retry_after, self.random)
             await self.jobs.reschedule(job, wait, str(failure))
-        except asyncio.CancelledError:
-            with suppress(StorageError):
-                await self.jobs.reschedule(job, 0, None)
-            raise
+        except StorageError:
+            await self.jobs.reschedule(job, backoff(job.runs, 0, self.random), "storage")
         except Exception as error:
             log.exception("job failed", extra={"job": job.id})
             await self.jobs.reschedule(job, backoff(job.runs, 0, self.random), type(error).__name__)

@@ -26,6 +26,7 @@ class Reconciler:
     orders: Orders
     tracing: Tracing
     random: Random
+    is_draining: Callable[[], bool]
 
     async def serve(self) -> None:
         def room() -> int:
@@ -37,21 +38,32 @@ class Reconciler:
         async def claim(most: int) -> list[tuple[Order, Purchase | None]]:
             return await self.orders.claim_unsettled(most, self.shop().settings.worker_lease)
 
-        await keep_claiming(room, claim, lambda claimed: self.reconcile(*claimed))
+        await keep_claiming(
+            room=room,
+            claim=claim,
+            work=lambda claimed: self.reconcile(*claimed),
+            is_draining=self.is_draining,
+        )
 
     async def reconcile(self, order: Order, purchase: Purchase | None) -> None:
-        shop = self.shop()
-        caller = shop.caller(Priority.BATCH, shop.settings.deadlines.job)
+        # If nothing can be stored, the lease runs out and the order is taken up again.
         with self.tracing.background("reconcile order", ""), suppress(StorageError):
             try:
-                await shop.settlement.settle(order, purchase, caller)
-            except CallFailed as failure:
-                tries = order.turn if failure.sent else 2
-                await self.orders.release(order, backoff(tries, failure.retry_after, self.random))
+                await self._try(order, purchase)
             except asyncio.CancelledError:
                 with suppress(StorageError):
                     await self.orders.release(order, 0)
                 raise
-            except Exception:
+
+    async def _try(self, order: Order, purchase: Purchase | None) -> None:
+        shop = self.shop()
+        caller = shop.caller(Priority.BATCH, shop.settings.deadlines.job)
+        try:
+            await shop.settlement.settle(order, purchase, caller)
+        except CallFailed as failure:
+            tries = order.turn if failure.sent else 2
+            await self.orders.release(order, backoff(tries, failure.retry_after, self.random))
+        except Exception as error:
+            if not isinstance(error, StorageError):
                 log.exception("order not settled", extra={"order": order.id})
-                await self.orders.release(order, backoff(order.turn, 0, self.random))
+            await self.orders.release(order, backoff(order.turn, 0, self.random))

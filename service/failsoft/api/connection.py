@@ -1,0 +1,110 @@
+"""Limits on one connection. uvicorn has none on a request's headers, or on the time it takes.
+
+Nothing here sets a timer for each request: the server calls `check_time` once a second.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import Any
+
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from failsoft.api.problems import Problem
+
+LARGEST_HEAD_BYTES = 16 * 1024
+MOST_HEADERS = 100
+LINGER_SECONDS = 1
+"""Closing while the client still sends would reset the connection, and lose the refusal."""
+
+
+class Connection(HttpToolsProtocol):
+    def __init__(self, *, on_refusal: Callable[[int], None], **of_uvicorn: Any) -> None:
+        super().__init__(**of_uvicorn)
+        self._on_refusal = on_refusal
+        self._heard_at = time.monotonic()
+        self._arriving_since: float | None = None
+        self._in_body = False
+        self._bytes_since_progress = 0
+        self._refused = False
+
+    def check_time(self, allowed: float) -> None:
+        now = time.monotonic()
+        if self._arriving_since and now - self._arriving_since > allowed:
+            detail = f"A request must arrive whole within {allowed:g} s."
+            self._refuse(Problem(HTTPStatus.REQUEST_TIMEOUT, "request_too_slow", detail))
+        elif now - self._heard_at > self.timeout_keep_alive and (
+            self.flow.write_paused or not self._owes_an_answer()
+        ):
+            self.transport.abort()
+
+    def data_received(self, data: bytes) -> None:
+        if self._refused:
+            return
+        self._heard_at = time.monotonic()
+        self._arriving_since = self._arriving_since or self._heard_at
+        self._bytes_since_progress += len(data)
+        super().data_received(data)
+        # The parser keeps an unfinished header or trailer to itself, however long it grows.
+        if self._bytes_since_progress > LARGEST_HEAD_BYTES:
+            self._refuse(_head_too_large())
+
+    def on_message_begin(self) -> None:
+        self._arriving_since, self._bytes_since_progress = self._heard_at, 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        size = len(self.url) + sum([len(name) + len(value) for name, value in self.headers])
+        if size > LARGEST_HEAD_BYTES or len(self.headers) > MOST_HEADERS:
+            self._refuse(too_large := _head_too_large())
+            raise too_large  # stops the parser
+        super().on_headers_complete()
+        self._in_body, self._bytes_since_progress = True, 0
+
+    def on_body(self, body: bytes) -> None:
+        self._bytes_since_progress = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._arriving_since, self._in_body, self._bytes_since_progress = None, False, 0
+        super().on_message_complete()
+
+    def send_400_response(self, msg: str) -> None:
+        self._refuse(Problem(HTTPStatus.BAD_REQUEST, "malformed_request", "This is not HTTP/1.1."))
+
+    def _owes_an_answer(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def _refuse(self, problem: Problem) -> None:
+        if self._refused or self.transport.is_closing():
+            return
+        self._refused = True
+        self._on_refusal(problem.status)
+        # A refusal must not be taken for the answer to an earlier request: that may be a sale.
+        out_of_turn = (
+            self.pipeline or self.cycle.response_started
+            if self._in_body
+            else self._owes_an_answer()
+        )
+        if out_of_turn:
+            self.transport.close()
+            return
+        if self._in_body:
+            self.cycle.disconnected = True
+            self.cycle.message_event.set()
+        answer = problem.response()
+        head = b"".join(b"%s: %s\r\n" % header for header in answer.raw_headers)
+        self.transport.write(
+            STATUS_LINE[problem.status] + head + b"connection: close\r\n\r\n" + answer.body
+        )
+        self.transport.write_eof()
+        self.flow.resume_reading()
+        asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.abort)
+
+
+def _head_too_large() -> Problem:
+    detail = (
+        f"A request may have {MOST_HEADERS} headers, of {LARGEST_HEAD_BYTES} bytes with its URL."
+    )
+    return Problem(HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE, "headers_too_large", detail)
