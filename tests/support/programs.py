@@ -21,10 +21,8 @@ def promtool():
 
 
 def alertmanager():
-    return (
-        on_path("alertmanager")
-        or _from_debian("prometheus-alertmanager") / "prometheus-alertmanager"
-    )
+    """Give it absolute paths: Debian's runs in a directory of its own."""
+    return on_path("alertmanager") or on_path("prometheus-alertmanager") or _movable_alertmanager()
 
 
 def amtool():
@@ -61,6 +59,28 @@ def chromium():
     if not (found := find()):
         raise FetchError("The browser tests need `chromium` or `google-chrome` on PATH.")
     return found
+
+
+def _movable_alertmanager():
+    """Debian's build reads its templates from a fixed path, and has no flag for another.
+
+    A copy in which that path is relative, and just as long, runs without root or installing.
+    """
+    unpacked = _from_debian("prometheus-alertmanager")
+
+    def fill(directory):
+        program = (unpacked / "prometheus-alertmanager").read_bytes()
+        fixed = b"/usr/share/prometheus/alertmanager"
+        files = {
+            "program": program.replace(fixed, fixed.replace(b"/usr", b"root")),
+            "alertmanager": b'#!/bin/sh\ncd "$(dirname "$0")" && exec ./program "$@"\n',
+        }
+        for name, content in files.items():
+            (directory / name).write_bytes(content)
+            (directory / name).chmod(0o755)
+        (directory / "root").symlink_to(unpacked.parent)
+
+    return cached("alertmanager", fill) / "alertmanager"
 
 
 def _from_debian(*packages):
