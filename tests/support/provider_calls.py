@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pyreqwest.client import ClientBuilder
 
 from failsoft_lab.load.request import Request
+from tests.support.waiting import eventually
 
 PRICE = {"amount": 2598, "currency": "EUR"}
 ADDRESS = {"country": "ES", "postcode": "28001"}
@@ -88,9 +89,10 @@ class Caller:
         return calls | calls["outcomes"]
 
     async def until(self, provider, **expected):
-        async with asyncio.timeout(30):
-            while not expected.items() <= (await self.counts(provider)).items():
-                await asyncio.sleep(0.005)
+        async def counts_match():
+            return expected.items() <= (await self.counts(provider)).items()
+
+        await eventually(counts_match)
 
 
 def _request(operation, key, changes):

@@ -5,6 +5,8 @@ import re
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 
+from tests.support.waiting import eventually
+
 CLOSE = object()
 """In a script, closes the connection. A number waits that many seconds; bytes are sent."""
 
@@ -19,6 +21,12 @@ class Server:
     requests: list = field(default_factory=list)
     connections: int = 0
     client_left: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def has_received(self, count):
+        async def enough_requests():
+            return len(self.requests) >= count
+
+        await eventually(enough_requests)
 
 
 @asynccontextmanager

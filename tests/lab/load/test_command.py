@@ -89,8 +89,7 @@ async def test_a_traffic_file_gives_phases_and_a_weighted_mix(file):
 async def test_ctrl_c_still_reports():
     async with scripted_server([answer()]) as server:
         process = await start(server.url, "--duration", "2m", "--json", *PATIENT)
-        while not server.requests:
-            await asyncio.sleep(0.01)
+        await server.has_received(1)
         process.send_signal(signal.SIGINT)
         report = json.loads((await process.communicate())[0])
     assert (process.returncode, report["interrupted"]) == (130, True)

@@ -56,12 +56,6 @@ async def send_in_turn(url, count, **options):
     return results
 
 
-async def until(condition):
-    async with asyncio.timeout(PATIENT):
-        while not condition():
-            await asyncio.sleep(0.005)
-
-
 @pytest.mark.parametrize(
     ("status", "outcome"),
     [
@@ -176,7 +170,7 @@ async def test_arrivals_do_not_wait_for_answers_and_cancelling_hangs_up():
     async with scripted_server(SILENCE) as server:
         generator, results = generator_for(server.url)
         run = asyncio.create_task(generator.run(arrivals([Phase(0.1, {"a": 200})], poisson=False)))
-        await until(lambda: len(server.requests) == 20)
+        await server.has_received(20)
         run.cancel()
         await server.client_left.wait()
     assert results == []
@@ -253,7 +247,7 @@ async def test_background_traffic_follows_its_rate_from_and_to_a_pause():
         await asyncio.sleep(0.1)
         assert server.requests == []
         traffic.rate = 500
-        await until(lambda: traffic.tally.outcomes["good"] >= 20)
+        await server.has_received(20)
         traffic.rate = 0
         at_pause = traffic.tally.summary()["scheduled"] + traffic.in_flight
         await asyncio.sleep(0.2)
