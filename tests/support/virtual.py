@@ -83,7 +83,7 @@ class Rig:
 
 
 class Provider:
-    """Serves `workers` calls at once. The rest queue, and are served even after their caller left."""
+    """Serves `workers` calls at once. The rest queue, and are served even if their caller left."""
 
     def __init__(self, latency=0.01, *, workers=10**6, spread=0.0, seed=0):
         self.latency, self.workers, self.spread = latency, workers, spread

@@ -87,13 +87,13 @@ class Guard:
         ticket: Ticket | None = None
         try:
             try:
-                patience = self._patience(caller)
+                patience = self._patience(caller, Outcome.DEADLINE)
                 epoch = self.breaker.admit()
                 ticket = await self.gate.enter(self.lane, caller, patience)
-                patience = caller.priority.line_share * self._patience(caller)
+                patience = caller.priority.line_share * self._patience(caller, Outcome.OVERLOADED)
                 await self.rate_limit.wait_for_turn(patience)
                 self.breaker.confirm(epoch)
-                self._patience(caller)  # the switch or the deadline may have changed meanwhile
+                self._patience(caller, Outcome.THROTTLED)
             except CallFailed as refusal:
                 self.listener.refused(refusal.outcome)
                 raise
@@ -106,13 +106,13 @@ class Guard:
             if ticket:
                 self.gate.leave(self.lane)
 
-    def _patience(self, caller: Caller) -> float:
-        """How long an attempt may wait to start. Refuses one that should not start at all."""
+    def _patience(self, caller: Caller, too_late: Outcome) -> float:
+        """How long an attempt may still wait. Asked after each wait, so it can refuse afresh."""
         if not self.is_on():
             raise CallFailed(Outcome.SWITCHED_OFF)
         spare = caller.deadline.remaining - self._time_needed()
         if spare < 0:
-            raise CallFailed(Outcome.DEADLINE)
+            raise CallFailed(too_late)
         return min(spare, self.timeout)
 
     def _time_needed(self) -> float:

@@ -38,7 +38,8 @@ PROBE_AGAIN_SECONDS = 1.0
 PROBE_SHARE = 0.8
 """A routine probe sends this share of what the provider seems to serve at once."""
 PROBE_STEP = 0.6
-FORGET_AFTER_IDLE_SECONDS = 3.0
+FORGET_AFTER_IDLE_SECONDS = 15.0
+"""Longer than a breaker stays open, or each closing would flood a small provider anew."""
 
 
 @dataclass(slots=True)
@@ -113,7 +114,9 @@ class AdaptiveLimit:
         if tally.timeouts > TIMEOUT_SHARE * len(samples):
             self._start_probe(_Probe(load, latency, doubts_baseline=True), PROBE_STEP)
             return
-        baseline = self._baselines.setdefault(operation, latency)
+        if operation not in self._baselines:  # the very first round may have been queued already
+            self._baselines[operation] = typical_latency(_by_load(samples)[:FEWEST_CALLS_TO_QUEUE])
+        baseline = self._baselines[operation]
         if self._probe:
             self._read_probe(self._probe, operation, load, latency)
         elif latency < CALM_SLOWDOWN * baseline:
@@ -164,6 +167,10 @@ class AdaptiveLimit:
         self._limit, self._probe = max(LOWEST_LIMIT, math.ceil(HEADROOM * being_served)), None
 
 
+def _by_load(samples: list[Sample]) -> list[Sample]:
+    return sorted(samples, key=lambda sample: sample.load)
+
+
 def _are_alike(latency: float, other: float) -> bool:
     return CLEAR_CHANGE < latency / other < 1 / CLEAR_CHANGE
 
@@ -171,7 +178,7 @@ def _are_alike(latency: float, other: float) -> bool:
 def _is_as_slow_at_any_load(samples: list[Sample]) -> bool:
     if mean_load(samples) < FEWEST_CALLS_TO_QUEUE:
         return True
-    by_load = sorted(samples, key=lambda sample: sample.load)
+    by_load = _by_load(samples)
     light, heavy = by_load[: len(by_load) // 2], by_load[len(by_load) // 2 :]
     if not light or mean_load(light) > PROBE_STEP * mean_load(heavy):
         return False

@@ -1,0 +1,116 @@
+import asyncio
+import statistics
+
+import pytest
+
+from failsoft.policies.caller import Priority
+from failsoft.policies.limiter import INITIAL_LIMIT
+from tests.support.virtual import Provider, Rig, Traffic, good_share, in_virtual_time, now
+
+SHOPPERS = {Priority.CARD: 0.3, Priority.BROWSE: 0.7}
+
+
+def shop(provider, seed=0):
+    rig = Rig(seed=seed)
+    return rig, Traffic(rig.catalog, provider, SHOPPERS, seed=seed)
+
+
+def checkouts(calls):
+    return [call for call in calls if call.priority is Priority.CARD]
+
+
+@pytest.mark.parametrize(("workers", "latency"), [(12, 0.1), (6, 0.1), (12, 0.2), (2, 0.05)])
+@in_virtual_time
+async def test_finds_the_capacity_and_gives_it_to_checkouts_first(workers, latency):
+    capacity = workers / latency
+    _, traffic = shop(Provider(latency, workers=workers), seed=workers)
+    before = await traffic.phase(0.8 * capacity, 4)
+    peak = await traffic.phase(2.5 * capacity, 15)
+    peak_ended = now()
+    after = await traffic.run(0.8 * capacity, 6)
+
+    assert good_share(await before) == 1
+    assert sum(call.good for call in await peak) >= 0.95 * capacity * 15
+    assert good_share(checkouts(await peak)) >= 0.99
+    assert statistics.median(call.seconds for call in await peak if not call.good) == 0
+    assert all(call.good for call in after if call.at > peak_ended + 3)
+
+
+@pytest.mark.parametrize("excess", [1.05, 2.5])
+@in_virtual_time
+async def test_a_standing_queue_never_becomes_normal_even_if_it_was_there_from_the_start(excess):
+    rig, traffic = shop(Provider(0.2, workers=4, spread=0.1))
+    await traffic.phase(20 * excess, 200)
+    limits = []
+    for _ in range(20):
+        await traffic.phase(20 * excess, 1)
+        limits.append(rig.catalog.lane.limiter.limit)
+    assert 4 <= statistics.median(limits) <= 3 * 4
+    # The initial limit is too high for so small a provider, but that lesson is learned once.
+    assert rig.catalog.listener.breaker_states.count("open") <= 1
+
+
+@pytest.mark.parametrize(
+    ("workers", "latency"), [(3, 0.1), (12, 0.1), (6, 0.2), (6, 0.05), (1000, 0.015)]
+)
+@in_virtual_time
+async def test_follows_a_change_of_capacity_within_ten_seconds(workers, latency):
+    _, traffic = shop(provider := Provider(0.1, workers=6))
+    await traffic.phase(150, 5)
+    provider.workers, provider.latency = workers, latency
+    await traffic.phase(150, 10)
+    calls = await traffic.run(150, 5)
+    assert sum(call.good for call in calls) >= 0.9 * min(len(calls), 5 * workers / latency)
+
+
+@pytest.mark.parametrize("latency", [0.04, 0.3, 0.7])
+@in_virtual_time
+async def test_a_provider_that_is_merely_slow_is_not_throttled(latency):
+    _, traffic = shop(provider := Provider(0.015, spread=0.3))
+    await traffic.phase(50, 5)
+    provider.latency, provider.spread = latency, 0
+    onset = await traffic.phase(50, 3)
+    assert good_share(await traffic.run(50, 20)) == 1
+    assert good_share(checkouts(await onset)) == 1
+
+
+@in_virtual_time
+async def test_a_sudden_crowd_on_a_healthy_provider_is_not_shed():
+    _, traffic = shop(Provider(0.06, spread=0.3))
+    await traffic.phase(1, 30)
+    assert good_share(await traffic.run(1000, 2)) == 1
+
+
+@in_virtual_time
+async def test_our_own_lag_is_not_taken_for_the_providers_queue():
+    rig, traffic = shop(provider := Provider(0.015))
+    await traffic.phase(200, 1)
+    limits = []
+    for step in range(1, 11):
+        rig.own_delay = 0.03 * step
+        provider.latency = 0.015 + rig.own_delay
+        await traffic.phase(200, 0.5)
+        limits.append(rig.catalog.lane.limiter.limit)
+    assert min(limits) >= INITIAL_LIMIT
+
+
+@pytest.mark.parametrize("rate_afterwards", [0.001, 20])
+@in_virtual_time
+async def test_the_limit_comes_back_after_recovery_with_or_without_traffic(rate_afterwards):
+    rig, traffic = shop(provider := Provider(0.1, workers=2))
+    await traffic.run(60, 15)
+    assert rig.catalog.lane.limiter.limit <= 6
+    provider.workers, provider.latency = 1000, 0.015
+    await traffic.run(rate_afterwards, 20)
+    assert rig.catalog.lane.limiter.limit >= INITIAL_LIMIT
+
+
+@in_virtual_time
+async def test_statements_that_turn_slow_do_not_hold_charges_back():
+    rig, statements = Rig(), Provider(0.12, spread=0.3)
+    charging = Traffic(rig.charge, Provider(0.06, spread=0.3))
+    reading = Traffic(rig.statement, statements, {Priority.SHEDDABLE: 1}, deadline=5, seed=1)
+    await asyncio.gather(charging.phase(20, 10), reading.phase(8, 10))
+    statements.latency, statements.spread = 3, 0
+    charges, _ = await asyncio.gather(charging.run(20, 30), reading.run(8, 30))
+    assert good_share(charges) == 1

@@ -1,0 +1,96 @@
+import asyncio
+import math
+from bisect import bisect_left
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from failsoft.policies.caller import Priority
+from failsoft.policies.outcome import Outcome
+from tests.support.virtual import Provider, Rig, attempt, in_virtual_time, now
+
+
+def busiest_second(times):
+    return max((bisect_left(times, at + 1) - index for index, at in enumerate(times)), default=0)
+
+
+async def work_through_a_backlog(guard, provider, seconds):
+    """As the job runner does: start only what has room."""
+    ends_at = now() + seconds
+    async with asyncio.TaskGroup() as group:
+        while now() < ends_at:
+            for _ in range(guard.room()):
+                group.create_task(attempt(guard, provider, 15, Priority.BATCH))
+            await asyncio.sleep(0.02)
+
+
+@settings(derandomize=True, deadline=None, max_examples=40, database=None)
+@given(
+    limit=st.sampled_from([1, 5, 12, 20, 100]),
+    bursts=st.lists(st.tuples(st.floats(0, 3) | st.just(3600), st.integers(1, 40)), max_size=5),
+    failure_rate=st.sampled_from([0, 0.3]),
+)
+@in_virtual_time
+async def test_a_stated_limit_holds_in_any_second_after_idleness_and_with_retries(
+    limit, bursts, failure_rate
+):
+    guard, provider = Rig(f"providers.bank-tokyo.rate_limit={limit}").tokyo, Provider()
+    provider.failure, provider.failure_rate = Outcome.ERROR, failure_rate
+    async with asyncio.TaskGroup() as group:
+        for pause, calls in bursts:
+            await asyncio.sleep(pause)
+            for _ in range(calls):
+                group.create_task(attempt(guard, provider, 15, Priority.BATCH))
+    assert busiest_second(provider.received_at) <= limit
+    assert bool(provider.received_at) == bool(bursts)
+
+
+@in_virtual_time
+async def test_a_stated_limit_starts_empty_and_then_is_nearly_used_up():
+    started, provider = now(), Provider()
+    await work_through_a_backlog(Rig().tokyo, provider, 9)
+    assert provider.received_at[0] > started + 0.2
+    assert len(provider.received_at) >= 40
+
+
+@in_virtual_time
+async def test_a_burst_as_large_as_the_limit_breaks_it():
+    guard, provider = Rig("providers.bank-tokyo.burst=5").tokyo, Provider()
+    await asyncio.sleep(10)
+    await work_through_a_backlog(guard, provider, 3)
+    assert busiest_second(provider.received_at) >= 9
+
+
+@pytest.mark.parametrize("allowed", [8, 20, 100])
+@in_virtual_time
+async def test_a_hidden_limit_is_learned_from_its_429s(allowed):
+    provider, settled_at = Provider(0.04, spread=0.3), now() + 10
+    provider.allowed_per_second = allowed
+    await work_through_a_backlog(Rig().ship, provider, 30)
+    sent = sum(at > settled_at for at in provider.received_at)
+    refused = sum(at > settled_at for at in provider.refused_at)
+    assert refused < 0.05 * sent
+    assert sent - refused >= 0.8 * allowed * 20
+
+
+@in_virtual_time
+async def test_a_learned_limit_is_forgotten_once_it_is_gone_even_without_traffic():
+    guard, provider = Rig().ship, Provider()
+    provider.allowed_per_second = 20
+    await work_through_a_backlog(guard, provider, 2)
+    assert guard.rate_limit.rate <= 20
+    await asyncio.sleep(31)
+    assert guard.rate_limit.rate == math.inf
+
+
+@in_virtual_time
+async def test_nobody_calls_while_a_retry_after_lasts():
+    guard, provider = Rig().ship, Provider()
+    provider.failure, provider.retry_after = Outcome.RATE_LIMITED, 45
+    await attempt(guard, provider)
+    provider.failure = None
+    assert (await attempt(guard, provider)).outcome is Outcome.THROTTLED
+    await work_through_a_backlog(guard, provider, 45.5)
+    first, second, *_ = provider.received_at
+    assert 45 <= second - first < 45.5
