@@ -1,7 +1,7 @@
 """The only module that knows the HTTP client. It sends one request, once, and names what happened.
 
 The timeout runs in the client's own thread, so a lagging event loop cannot make a prompt provider
-time out.
+time out. It also ends a request whose caller was cancelled, which the client lets run on.
 """
 
 import time

@@ -1,0 +1,147 @@
+"""The HTTP client against a server that misbehaves at the level of bytes."""
+
+import asyncio
+import socket
+from contextlib import aclosing, suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from failsoft.policies.outcome import CallFailed, Outcome
+from failsoft.providers.http import LONGEST_RETRY_AFTER_SECONDS, Http, parse_retry_after
+
+PATIENT_SECONDS = 30
+NOON = 1_800_014_400  # Fri, 15 Jan 2027 12:00:00 GMT
+
+
+def head(status, *headers, length=0):
+    return b"\r\n".join(
+        [b"HTTP/1.1 %d X" % status, b"content-length: %d" % length, *headers, b"", b""]
+    )
+
+
+class Wire:
+    """Writes `answer` and then does `afterwards`: wait, close, or flood."""
+
+    def __init__(self):
+        self.answer, self.afterwards = head(200), "wait"
+        self.requests = asyncio.Queue()
+        self.caller_left = asyncio.Event()
+
+    async def serve(self, reader, writer):
+        with suppress(ConnectionError, asyncio.IncompleteReadError):
+            while True:
+                self.requests.put_nowait(await reader.readuntil(b"\r\n\r\n"))
+                writer.write(self.answer)
+                while self.afterwards == "flood":
+                    writer.write(b"x" * 65_536)
+                    await writer.drain()
+                if self.afterwards == "close":
+                    break
+        writer.close()
+        self.caller_left.set()
+
+    async def send(self, timeout=PATIENT_SECONDS, body=None):
+        return await self.http.send(f"{self.url}/quote?postcode=28001", body, None, timeout)
+
+    async def failure(self, timeout=PATIENT_SECONDS):
+        with pytest.raises(CallFailed) as raised:
+            await self.send(timeout)
+        assert "28001" not in str(raised.value)
+        return raised.value
+
+
+@pytest.fixture
+async def wire():
+    wire = Wire()
+    server = await asyncio.start_server(wire.serve, "127.0.0.1", 0)
+    wire.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    async with aclosing(Http(lambda: "")) as wire.http:
+        yield wire
+    server.close()
+
+
+async def test_only_a_refused_connection_counts_as_never_sent(wire):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        wire.url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
+        failure = await wire.failure()
+    assert (failure.outcome, failure.sent) == (Outcome.ERROR, False)
+
+
+@pytest.mark.parametrize("answer", [b"", b"nonsense\r\n\r\n", head(200, length=20) + b"{"])
+async def test_a_lost_answer_counts_as_sent_and_the_client_does_not_resend_it(wire, answer):
+    await wire.send()  # clients are most tempted to resend on a connection that was used before
+    wire.answer, wire.afterwards = answer, "close"
+    failure = await wire.failure()
+    assert (failure.outcome, failure.sent) == (Outcome.ERROR, True)
+    assert wire.requests.qsize() == 2
+
+
+@pytest.mark.parametrize("answer", [b"", head(200, length=20) + b"{"])
+async def test_the_timeout_covers_the_body_and_closes_the_connection(wire, answer):
+    wire.answer = answer
+    failure = await wire.failure(timeout=0.5)
+    assert (failure.outcome, failure.sent) == (Outcome.TIMEOUT, True)
+    await asyncio.wait_for(wire.caller_left.wait(), PATIENT_SECONDS)
+
+
+async def test_a_cancelled_call_gives_its_connection_back_by_its_timeout(wire):
+    wire.answer = b""
+    call = asyncio.create_task(wire.send(timeout=1))
+    await wire.requests.get()
+    call.cancel()
+    await asyncio.wait_for(wire.caller_left.wait(), PATIENT_SECONDS)
+
+
+@pytest.mark.parametrize("answer", [b"HTTP/1.1 200 OK\r\n\r\n", head(200, length=10**15)])
+async def test_an_endless_body_is_cut_off(wire, answer):
+    wire.answer, wire.afterwards = answer, "flood"
+    assert (await wire.failure()).outcome is Outcome.INVALID
+    await asyncio.wait_for(wire.caller_left.wait(), PATIENT_SECONDS)
+
+
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [
+        (307, Outcome.ERROR),
+        (402, Outcome.REJECTED),
+        (408, Outcome.ERROR),
+        (429, Outcome.RATE_LIMITED),
+        (503, Outcome.ERROR),
+    ],
+)
+async def test_each_status_has_its_outcome_and_no_redirect_is_followed(wire, status, outcome):
+    wire.answer = head(status, b"location: /elsewhere")
+    assert (await wire.failure()).outcome is outcome
+    assert wire.requests.qsize() == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "seconds"),
+    [(b"7", 7), (b"\xff1", 0), (b"9" * 5000, 60), (b"Fri, 15 Jan 99999999999 12:00:00 GMT", 0)],
+)
+async def test_retry_after_is_not_taken_on_trust(wire, value, seconds):
+    wire.answer = head(503, b"retry-after: " + value)
+    assert (await wire.failure()).retry_after == seconds
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"),
+    [
+        (" 3 ", 3),
+        ("Fri, 15 Jan 2027 12:00:30 GMT", 30),
+        ("Fri, 15 Jan 2027 11:00:00 GMT", 0),
+        ("Sat, 16 Jan 2027 12:00:00 GMT", 60),
+        *((nonsense, 0) for nonsense in ("-5", "nan", "inf", "1e9", "soon", "", "²")),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date_within_the_cap(text, seconds):
+    assert parse_retry_after(text, NOON) == seconds
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text() | st.text("0123456789 ,:-+JanGMT"))
+def test_no_retry_after_asks_for_a_wait_outside_the_cap(text):
+    assert 0 <= parse_retry_after(text, NOON) <= LONGEST_RETRY_AFTER_SECONDS
