@@ -17,9 +17,12 @@ export function ask({ title, lead, fields, action, danger = false, wide = false,
       problem,
       h("div", { class: "tools" }, button("Cancel", () => dialog.close()), confirm)));
 
+  let waiting = false;
+
   async function onsubmit(event) {
     event.preventDefault();
-    confirm.disabled = true;
+    if (waiting) return;
+    waiting = true;
     try {
       await submit(Object.fromEntries(new FormData(event.target)));
       dialog.close();
@@ -28,7 +31,7 @@ export function ask({ title, lead, fields, action, danger = false, wide = false,
       if (!(error instanceof Refusal)) throw error;
       problem.textContent = error.message;
     } finally {
-      confirm.disabled = false;
+      waiting = false;
     }
   }
 

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
+import { watchNow } from "../now.js";
 import { poll } from "../poll.js";
 import { graph } from "./graph.js";
 import { stat } from "./stat.js";
@@ -33,6 +34,8 @@ export function board(dashboard, panels, { query, showsMarks = () => true, onDat
   }
 
   const fail = (refusal) => views.forEach((view) => view.fail?.(refusal));
+  // A stuck Prometheus takes long to fail a query, and until then old figures would look live.
+  watchNow(({ away }) => away.prometheus && fail({}), signal);
   poll(path, { everyMs: REFRESH_MS, signal, show, fail });
   return h("div", { class: "board" }, views.map((view) => view.element));
 }

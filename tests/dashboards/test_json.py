@@ -1,0 +1,151 @@
+"""The committed JSON: up to date, and as Grafana and its dashboard-linter want it."""
+
+import json
+import re
+from importlib.resources import files
+
+import pytest
+import yaml
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.cog.plugins import register_default_plugins
+from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models import units
+
+from failsoft_alerts import ALERTS
+from failsoft_alerts.scope import Scope, parse_selector
+from failsoft_dashboards.build import build_dashboards
+from failsoft_dashboards.catalog import UIDS, load_dashboards
+
+GRAFANA = files("failsoft_dashboards") / "grafana"
+DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
+OWN_SCOPE = Scope("shop", parse_selector('env="prod"'), ("cluster", "namespace"))
+
+
+@pytest.fixture(params=[Scope(), OWN_SCOPE], ids=["lab", "exported"], scope="module")
+def dashboards(request):
+    return [json.loads(text) for text in build_dashboards(request.param).values()]
+
+
+def panels_of(*dashboards):
+    return [panel for board in dashboards for panel in board["panels"] if panel["type"] != "row"]
+
+
+def queries_of(*dashboards):
+    return [target["expr"] for panel in panels_of(*dashboards) for target in panel["targets"]]
+
+
+def variables_of(dashboard):
+    return {variable["name"]: variable for variable in dashboard["templating"]["list"]}
+
+
+def test_committed_json_is_what_the_source_builds():
+    committed = {path.name: path.read_text("utf-8") for path in (GRAFANA / "dashboards").iterdir()}
+    assert committed == build_dashboards(Scope()), "run: python -m failsoft_dashboards"
+    assert set(committed) == {f"{uid}.json" for uid in UIDS}
+
+
+def test_nothing_is_lost_when_read_with_the_models_of_grafanas_schema(dashboards):
+    register_default_plugins()
+    for dashboard in dashboards:
+        read = model.Dashboard.from_json(dashboard)
+        assert json.loads(JSONEncoder().encode(read), object_hook=without_defaults) == dashboard
+
+
+def without_defaults(fields):
+    """The models fill in these optional fields when they are absent."""
+    defaults = [("placement", "inControlsMenu"), ("perPage", 20)]
+    return dict(field for field in fields.items() if field not in defaults)
+
+
+def test_dashboards_are_read_only_linked_and_annotated(dashboards):
+    for dashboard in dashboards:
+        assert dashboard["editable"] is False
+        [link] = dashboard["links"]
+        assert (link["type"], link["tags"]) == ("dashboards", dashboard["tags"])
+        assert link["keepTime"]
+        marks = [mark["name"] for mark in dashboard["annotations"]["list"] if mark["enable"]]
+        assert marks == ["Alerts", "Breakers", "Switches"]
+
+
+def test_variables_follow_the_linter(dashboards):
+    for dashboard in dashboards:
+        variables = variables_of(dashboard)
+        source = variables.pop("datasource")
+        assert (source["type"], source["query"]) == ("datasource", "prometheus")
+        assert source["label"] == "Data source"
+        for variable in variables.values():
+            assert variable["datasource"] == DATASOURCE
+            assert variable["refresh"] == model.VariableRefresh.ON_TIME_RANGE_CHANGED
+        for name in ("job", "instance"):
+            variable = variables[name]
+            assert (variable["label"], variable["multi"]) == (name.title(), True)
+            assert variable["allValue"] == ".+"
+
+
+def test_every_variable_that_is_used_is_defined(dashboards):
+    for dashboard in dashboards:
+        used = set(re.findall(r"\$\{?([a-z]\w*)", json.dumps(dashboard)))
+        assert used == set(variables_of(dashboard))
+
+
+def test_panels_have_a_description_a_known_unit_and_the_chosen_data_source(dashboards):
+    known_units = [value for name, value in vars(units).items() if name[0].isupper()]
+    for panel in panels_of(*dashboards):
+        assert panel["type"] in {"timeseries", "stat", "state-timeline"}
+        assert panel["description"].endswith(".")
+        assert panel["fieldConfig"]["defaults"]["unit"] in known_units
+        assert panel["datasource"] == DATASOURCE
+        ref_ids = [target["refId"] for target in panel["targets"]]
+        assert 0 < len(ref_ids) == len(set(ref_ids))
+
+
+def test_a_title_names_one_panel(dashboards):
+    titles = [panel["title"] for panel in panels_of(*dashboards)]
+    assert len(titles) == len(set(titles))
+
+
+def test_panels_fill_the_grid_without_gap_or_overlap(dashboards):
+    for dashboard in dashboards:
+        cells = sorted(
+            (y, x)
+            for box in (panel["gridPos"] for panel in dashboard["panels"])
+            for y in range(box["y"], box["y"] + box["h"])
+            for x in range(box["x"], box["x"] + box["w"])
+        )
+        assert cells == [divmod(index, 24) for index in range(len(cells))], dashboard["uid"]
+
+
+def test_every_series_is_narrowed_by_job_and_instance(dashboards):
+    for query in queries_of(*dashboards):
+        selectors = re.findall(r"\b(?:failsoft|shop)_\w+(\{.*?\})?", query)
+        assert selectors
+        assert all('job=~"$job", instance=~"$instance"' in selector for selector in selectors)
+
+
+def test_counters_appear_only_inside_a_rate(dashboards):
+    counter = r"(\w*\(?)\b\w+_(?:total|bucket|sum|count)\{[^}]*\}(\[[^]]*\])?"
+    uses = {use for query in queries_of(*dashboards) for use in re.findall(counter, query)}
+    assert uses == {("rate(", "[$__rate_interval]"), ("increase(", "[$__range]")}
+
+
+def test_an_export_has_its_own_prefix_selector_labels_and_objective():
+    texts = build_dashboards(OWN_SCOPE, availability=0.995)
+    assert not any("failsoft_" in text for text in texts.values())
+    for query in queries_of(*map(json.loads, texts.values())):
+        assert '{env="prod", cluster=~"$cluster", namespace=~"$namespace", job' in query
+    assert "an objective of 99.5%" in texts["failsoft-overview.json"]
+
+
+def test_every_alert_names_a_dashboard_that_exists():
+    assert {alert.dashboard for alert in ALERTS} <= set(load_dashboards())
+
+
+def test_exemplars_lead_to_the_provisioned_trace_viewer():
+    text = (GRAFANA / "provisioning" / "datasources" / "failsoft.yaml").read_text("utf-8")
+    sources = {source["type"]: source for source in yaml.safe_load(text)["datasources"]}
+    assert sources["prometheus"]["jsonData"]["exemplarTraceIdDestinations"] == [
+        {"name": "trace_id", "datasourceUid": sources["jaeger"]["uid"]}
+    ]
+    panels = panels_of(*load_dashboards().values())
+    with_exemplars = {p["title"] for p in panels if any(t["exemplar"] for t in p["targets"])}
+    assert with_exemplars == {"Request latency", "Latency and timeout"}

@@ -1,0 +1,156 @@
+"""The control room's own judgments and bookkeeping, which need no lab."""
+
+import asyncio
+import json
+import re
+
+import pytest
+
+from failsoft_dashboards.catalog import load_dashboards
+from failsoft_lab.clients.admin import AdminClient
+from failsoft_lab.clients.json_api import Unreachable
+from failsoft_lab.control_room import acknowledgements, page
+from failsoft_lab.control_room.alerts import active_alerts
+from failsoft_lab.control_room.charts import Charts, View
+from failsoft_lab.control_room.health import provider_health, service_health
+from failsoft_lab.control_room.history import Grid
+from failsoft_lab.control_room.now import Now
+from failsoft_lab.control_room.readings import ProviderReadings, ServiceReadings
+from failsoft_lab.control_room.runbooks import ALERT_NAMES, runbook_view
+from failsoft_lab.control_room.service_view import ServiceView
+from failsoft_lab.control_room.sharing import Shared
+from tests.support.service import running_service
+
+
+@pytest.mark.parametrize(
+    ("enabled", "breaker", "readings", "health"),
+    [
+        (True, "closed", ProviderReadings(sent=20), "healthy"),
+        (True, "closed", ProviderReadings(), "idle"),
+        (True, "closed", None, "unknown"),
+        (True, "closed", ProviderReadings(sent=1, failed=0.11), "healthy"),
+        (True, "closed", ProviderReadings(sent=100, failed=1), "healthy"),
+        (True, "closed", ProviderReadings(sent=20, failed=6), "failing"),
+        (True, "closed", ProviderReadings(sent=20, unsent=9, no_room=9), "full"),
+        (True, "closed", ProviderReadings(sent=20, share_of_timeout=0.85), "slow"),
+        (True, "half_open", ProviderReadings(), "probing"),
+        (True, "open", None, "cut_off"),
+        (False, "open", ProviderReadings(unsent=20), "off"),
+    ],
+)
+def test_a_provider_is_judged_by_what_the_service_sees(enabled, breaker, readings, health):
+    assert provider_health(enabled=enabled, breaker=breaker, readings=readings) == health
+
+
+@pytest.mark.parametrize(
+    ("readings", "health"),
+    [
+        (ServiceReadings(requests=50, partial=0.01), "healthy"),
+        (ServiceReadings(requests=50, partial=0.4), "degraded"),
+        (ServiceReadings(requests=50, errors=0.4, shed=20), "shedding"),
+        (ServiceReadings(requests=50, errors=0.4, partial=0.4), "erring"),
+        (ServiceReadings(), "idle"),
+    ],
+)
+def test_the_service_is_judged_by_its_worst_symptom(readings, health):
+    assert service_health(storage_up=True, selling=True, readings=readings) == health
+
+
+async def test_an_answer_is_shared_until_it_is_old_or_forgotten():
+    now, answers = 0.0, iter(range(10))
+    shared = Shared(1.0, clock=lambda: now)
+
+    async def fetch():
+        await asyncio.sleep(0)
+        return next(answers)
+
+    assert await asyncio.gather(*(shared.get("key", fetch) for _ in range(12))) == [0] * 12
+    now = 0.9
+    assert await shared.get("key", fetch) == 0
+    now = 1.1
+    assert await shared.get("key", fetch) == 1
+    shared.forget()
+    assert await shared.get("key", fetch) == 2
+
+
+async def test_a_viewer_who_leaves_does_not_cancel_the_answer_of_another():
+    shared, answer = Shared(1.0), asyncio.Event()
+    leaver, stayer = (asyncio.create_task(shared.get("key", answer.wait)) for _ in range(2))
+    await asyncio.sleep(0)
+    leaver.cancel()
+    await asyncio.sleep(0)
+    answer.set()
+    assert await stayer is True
+
+
+def firing(since="2027-01-01T10:00:00.123456789Z", **labels):
+    alert = {"labels": {"alertname": "A", **labels}, "annotations": {}, "activeAt": since}
+    return active_alerts([alert | {"state": "firing"}])[0]
+
+
+def test_the_first_to_acknowledge_keeps_the_credit_until_the_alert_fires_anew():
+    book = acknowledgements.Acknowledgements()
+    book.acknowledge(firing(), "first")
+    assert book.acknowledge(firing(), "second").by == "first"
+    assert book.of(firing(since="2027-01-01T10:05:00Z")) is None
+    assert book.of(firing(provider="reviews")) is None
+
+
+def test_only_the_latest_acknowledgements_are_kept():
+    book = acknowledgements.Acknowledgements()
+    for number in range(acknowledgements.MOST_KEPT + 1):
+        book.acknowledge(firing(number=str(number)), "someone")
+    kept = [int(entry.labels["number"]) for entry in book.newest_first()]
+    assert kept == list(range(acknowledgements.MOST_KEPT, 0, -1))
+
+
+def test_every_runbook_becomes_plain_elements_with_all_its_panels_linked():
+    titles = {p["title"]: "#/x" for board in load_dashboards().values() for p in board["panels"]}
+    plain = {
+        "p",
+        "h3",
+        "a",
+        "code",
+        "pre",
+        "ul",
+        "ol",
+        "li",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+    }
+    for name in ALERT_NAMES:
+        view = json.dumps(runbook_view(name, {"provider": "reviews"}, titles))
+        assert "Mitigation" in view
+        assert set(re.findall(r'"tag": "(\w*)"', view)) <= plain, name
+
+
+def test_no_module_of_the_trainees_side_reaches_for_the_trainers():
+    trainers = re.compile(r"""trainer/|["'`](faults|traffic|reset|drills|ledger|calls)["'`/]""")
+    modules = [path for path in (page.STATIC / "js").rglob("*.js") if path.name != "main.js"]
+    reaching = {path.parent.name for path in modules if trainers.search(path.read_text("utf-8"))}
+    assert reaching == {"trainer"}
+
+
+async def test_without_prometheus_or_one_replica_the_map_and_switches_still_come():
+    async with running_service() as stopped:
+        gone = AdminClient(stopped.url, stopped.admin_token)
+    async with running_service() as shop, gone, AdminClient(shop.url, shop.admin_token) as admin:
+        await shop.switch("reviews", False)
+        now = Now(ServiceView([gone, admin]), None, acknowledgements.Acknowledgements())
+        state = await now.state()
+    assert list(state["away"]) == ["prometheus"]
+    assert state["alerts"] is None
+    assert (state["service"]["replicas_up"], state["service"]["replicas"]) == (1, 2)
+    health = {provider["name"]: provider["health"] for provider in state["providers"]}
+    assert (health["reviews"], health["catalog"]) == ("off", "unknown")
+    assert [flag["name"] for flag in state["flags"] if not flag["enabled"]] == ["reviews"]
+
+
+async def test_without_prometheus_a_chart_says_why_it_is_empty():
+    view = View("failsoft-money", frozenset({1}), Grid.up_to(100_000, 300), frozenset())
+    with pytest.raises(Unreachable, match="runs without one"):
+        await Charts(None).data(view)
