@@ -3,6 +3,7 @@
 from fastapi import Depends, FastAPI
 
 from failsoft_lab.control_room.room import ControlRoom
+from failsoft_lab.drills.api import drill_router
 from failsoft_lab.lab_api.access import Access, KnownHostsOnly, host_names
 from failsoft_lab.lab_api.controls import controls_router
 from failsoft_lab.lab_api.discovery import discovery_router
@@ -22,6 +23,7 @@ def create_app(lab: Lab) -> FastAPI:
     trainer_only = [Depends(access.trainer)]
     app.include_router(controls_router(lab), dependencies=trainer_only)
     app.include_router(lease_router(lab), dependencies=trainer_only)
+    app.include_router(drill_router(lab.data_dir), dependencies=trainer_only)
     app.include_router(discovery_router(lab))
     app.include_router(ControlRoom(lab).router(access))
     return app

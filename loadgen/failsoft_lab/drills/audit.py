@@ -1,0 +1,142 @@
+"""The money audit: a run's own orders and jobs, by the client's keys, against the ledger."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from http import HTTPStatus
+from typing import cast
+
+from failsoft_lab.clients.json_api import Refused
+from failsoft_lab.clients.lab import LabClient
+from failsoft_lab.drills.answers import Answer
+from failsoft_lab.drills.recording import Job, Recording
+from failsoft_lab.drills.vocabulary import RENEWALS, SHIPMENTS
+from failsoft_lab.simulators.catalog import CURRENCY
+from failsoft_lab.simulators.ledger import ChargeRow, Ledger
+
+FINDINGS = {
+    "double_charges": "charged twice",
+    "orphan_charges": "charges without a paid order",
+    "wrong_charges": "charges of a wrong amount",
+    "free_orders": "paid orders without a charge",
+    "lost_orders": "acknowledged orders lost",
+    "unsettled_orders": "orders still pending",
+    "unshipped_orders": "paid orders not shipped",
+    "extra_shipments": "shipments too many",
+    "missed_jobs": "renewals or payouts not made",
+    "repeated_jobs": "renewals or payouts made twice",
+}
+PAID = ("paid", "shipped")
+LOOKUPS_AT_ONCE = 4
+LOOKUP_ATTEMPTS = 100
+LOOKUP_PAUSE_SECONDS = 0.1
+
+
+async def audit(lab: LabClient, recording: Recording) -> None:
+    """Fills in the recording's damage, and when each of its jobs was done."""
+    ledger = cast("Ledger", await lab.ledger(since=recording.start))
+    checkouts = [answer for answer in recording.answers if answer.purchase]
+    statuses = await _statuses(lab, _order_ids(checkouts, ledger))
+    batches = [await lab.admin.call("GET", f"/batches/{batch}") for batch in recording.batches]
+    declined = sum(batch["jobs"]["declined"] for batch in batches)
+
+    recording.damage = order_damage(checkouts, statuses, ledger)
+    recording.damage |= job_damage(recording.jobs, declined, ledger)
+    recording.jobs += [
+        Job(answer.purchase.order_id, SHIPMENTS, answer.at)
+        for answer in checkouts
+        if answer.purchase and answer.purchase.order_id
+        if statuses[answer.purchase.order_id] in PAID
+    ]
+    done = dict(reversed(_completions(ledger)))
+    for job in recording.jobs:
+        job.done = done.get((job.kind, job.id), job.done)
+
+
+def order_damage(
+    checkouts: Sequence[Answer], statuses: Mapping[str, str | None], ledger: Ledger
+) -> dict[str, int]:
+    """`statuses` holds each order that an answer or a charge names; None if it does not exist."""
+    standing: dict[str, list[ChargeRow]] = defaultdict(list)
+    for row in ledger["charges"]:
+        if not row["voided"]:
+            standing[row["token"]].append(row)
+    totals = {a.purchase.token: a.purchase.total for a in checkouts if a.purchase}
+    charges = [row for token in totals for row in standing[token]]
+    charged = {row["order_id"] for row in charges}
+    paid = {order for order, status in statuses.items() if status in PAID}
+    shipments = Counter(row["order_id"] for row in ledger["shipments"])
+    return {
+        "double_charges": sum(len(standing[token]) > 1 for token in totals),
+        "orphan_charges": sum(
+            statuses[row["order_id"]] not in (*PAID, "pending") for row in charges
+        ),
+        "wrong_charges": sum(
+            (row["amount"], row["currency"]) != (totals[row["token"]], CURRENCY) for row in charges
+        ),
+        "free_orders": len(paid - charged),
+        "lost_orders": sum(_is_lost(answer, statuses) for answer in checkouts),
+        "unsettled_orders": sum(status == "pending" for status in statuses.values()),
+        "unshipped_orders": sum(not shipments[order] for order in paid),
+        "extra_shipments": sum(max(0, shipments[order] - (order in paid)) for order in statuses),
+    }
+
+
+def job_damage(jobs: Sequence[Job], declined: int, ledger: Ledger) -> dict[str, int]:
+    times_done = Counter(job for job, _ in _completions(ledger))
+    counts = [times_done[job.kind, job.id] for job in jobs]
+    return {
+        "missed_jobs": max(0, counts.count(0) - declined),
+        "repeated_jobs": sum(count > 1 for count in counts),
+    }
+
+
+def describe(damage: Mapping[str, int]) -> str:
+    found = [f"{count:,} {FINDINGS[finding]}" for finding, count in damage.items() if count]
+    return ", ".join(found) or "clean"
+
+
+def _is_lost(answer: Answer, statuses: Mapping[str, str | None]) -> bool:
+    if not (answer.served and answer.purchase and answer.purchase.order_id):
+        return False
+    status = statuses[answer.purchase.order_id]
+    return status not in PAID if answer.status == HTTPStatus.CREATED else status is None
+
+
+def _completions(ledger: Ledger) -> list[tuple[tuple[str, str], float]]:
+    """Each row as the kind and id of the job that it would complete, with its time."""
+    return [
+        *(((RENEWALS, r["order_id"]), r["at"]) for r in ledger["charges"] if not r["voided"]),
+        *(((SHIPMENTS, r["order_id"]), r["at"]) for r in ledger["shipments"]),
+        *(((r["bank"], r["payout_id"]), r["at"]) for r in ledger["payouts"]),
+    ]
+
+
+def _order_ids(checkouts: Sequence[Answer], ledger: Ledger) -> set[str]:
+    purchases = {a.purchase.token: a.purchase.order_id for a in checkouts if a.purchase}
+    charged = {row["order_id"] for row in ledger["charges"] if row["token"] in purchases}
+    return charged | {order for order in purchases.values() if order}
+
+
+async def _statuses(lab: LabClient, orders: Iterable[str]) -> dict[str, str | None]:
+    statuses: dict[str, str | None] = {}
+    remaining = iter(orders)
+
+    async def look_up() -> None:
+        for order in remaining:
+            statuses[order] = await _status(lab, order)
+
+    await asyncio.gather(*(look_up() for _ in range(LOOKUPS_AT_ONCE)))
+    return statuses
+
+
+async def _status(lab: LabClient, order: str, attempts: int = LOOKUP_ATTEMPTS) -> str | None:
+    try:
+        return str((await lab.admin.call("GET", f"/orders/{order}"))["status"])
+    except Refused as refusal:
+        if refusal.status == HTTPStatus.NOT_FOUND:
+            return None
+        if refusal.status != HTTPStatus.SERVICE_UNAVAILABLE or attempts == 1:
+            raise
+    await asyncio.sleep(LOOKUP_PAUSE_SECONDS)
+    return await _status(lab, order, attempts - 1)

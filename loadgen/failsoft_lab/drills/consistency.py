@@ -1,0 +1,110 @@
+"""Mistakes that span the tables of a drill, found before anything runs rather than minutes in."""
+
+from collections.abc import Iterator
+
+from failsoft.durations import format_duration
+from failsoft.tables import hint
+from failsoft_alerts import ALERTS
+from failsoft_lab.drills.format import Check, Drill, Phase
+from failsoft_lab.drills.vocabulary import (
+    MAX_RATE_PER_SECOND,
+    RENEWALS,
+    SHIPMENTS,
+    Multiple,
+)
+from failsoft_lab.load.shoppers import CHECKOUT_KINDS
+
+MAX_SECONDS = 30 * 60
+MAX_REQUESTS = 1_000_000
+MAX_AUDITED = 90_000
+"""Checkouts and jobs. The providers' ledger keeps 100,000 rows, and the audit needs them all."""
+
+
+def mistakes_in(drill: Drill) -> Iterator[str]:
+    yield from _past_limits(drill)
+    yield from _in_phases(drill)
+    yield from _in_alerts(drill)
+    for number, check in enumerate(drill.checks, 1):
+        yield from (f"check[{number}].{mistake}" for mistake in _in_check(drill, check))
+    checks = [check.name for check in drill.checks]
+    yield from (f"check: two are named {name!r}" for name in _repeated(checks))
+    for name, variation in drill.variations.items():
+        for broken in variation.breaks:
+            if broken not in checks:
+                advice = hint(broken, checks)
+                yield f"variation.{name}.breaks: no check is named {broken!r}; {advice}"
+    for defense in sorted({*drill.baseline.keeps} & {*drill.baseline.lacks}):
+        yield f"baseline: both keeps and lacks {defense!r}"
+
+
+def _past_limits(drill: Drill) -> Iterator[str]:
+    requests = audited = 0.0
+    for phase in drill.phases:
+        rates = {k: r for k, r in drill.traffic_in(phase).items() if not isinstance(r, Multiple)}
+        if sum(rates.values()) > MAX_RATE_PER_SECOND:
+            yield f"phase {phase.name!r}: more than {MAX_RATE_PER_SECOND:,} requests a second"
+        requests += phase.lasts * sum(rates.values())
+        audited += phase.lasts * sum(rates.get(kind, 0) for kind in CHECKOUT_KINDS)
+        audited += sum(phase.jobs.values())
+    if drill.seconds > MAX_SECONDS:
+        yield f"phase: together longer than the limit of {format_duration(MAX_SECONDS)}"
+    if requests > MAX_REQUESTS:
+        yield f"traffic: {requests:,.0f} requests in all; the limit is {MAX_REQUESTS:,}"
+    if audited > MAX_AUDITED:
+        yield f"traffic: {audited:,.0f} checkouts and jobs in all; the limit is {MAX_AUDITED:,}"
+    if not any(drill.traffic_in(phase) or phase.jobs for phase in drill.phases):
+        yield "traffic: no phase has any traffic or jobs, so there would be nothing to judge"
+
+
+def _in_phases(drill: Drill) -> Iterator[str]:
+    for name in _repeated([phase.name for phase in drill.phases]):
+        yield f"phase: two are named {name!r}"
+    for number, phase in enumerate(drill.phases, 1):
+        if phase.jobs_over > phase.lasts:
+            yield f"phase[{number}].jobs_over: longer than the phase"
+        if phase.until_alerts_fire and not drill.alerts.fire:
+            yield f"phase[{number}].until_alerts_fire: alerts.fire names no alert"
+        if phase.action == "stop" and phase.jobs:
+            yield f"phase[{number}].jobs: a stopped service cannot take them"
+
+
+def _in_alerts(drill: Drill) -> Iterator[str]:
+    labels_of = {alert.name: alert.labels for alert in ALERTS}
+    for name, labels in drill.alerts.fire.items():
+        if name in drill.alerts.silent:
+            yield f"alerts: {name} is in both fire and silent"
+        for label in labels:
+            if label not in labels_of[name]:
+                advice = hint(label, labels_of[name]) if labels_of[name] else "it has none"
+                yield f"alerts.fire.{name}: no label {label!r}; {advice}"
+
+
+def _in_check(drill: Drill, check: Check) -> Iterator[str]:
+    by_name = {phase.name: phase for phase in drill.phases}
+    for name in check.during:
+        if name not in by_name:
+            yield f"during: no phase is named {name!r}; {hint(name, by_name)}"
+            return
+    if check.relative_to not in (None, "without", *by_name):
+        known = ["without", *by_name]
+        yield f"relative_to: unknown phase; {hint(str(check.relative_to), known)}"
+    phases = [by_name[name] for name in check.during] or drill.phases
+    if all(check.after >= phase.lasts for phase in phases):
+        yield "after: leaves nothing of the phase"
+    sent = {kind for phase in phases for kind in drill.traffic_in(phase)}
+    if check.requests and not sent & set(check.requests):
+        yield f"requests: no {' or '.join(check.requests)} is sent then"
+    for job in check.jobs:
+        if not any(_makes(drill, phase, job) for phase in drill.phases):
+            kind = job if job in (SHIPMENTS, RENEWALS) else f"payouts to {job}"
+            yield f"jobs: the drill makes no {kind}"
+
+
+def _makes(drill: Drill, phase: Phase, job: str) -> bool:
+    if job == SHIPMENTS:
+        return any(kind in CHECKOUT_KINDS for kind in drill.traffic_in(phase))
+    return job in phase.jobs
+
+
+def _repeated(names: list[str]) -> list[str]:
+    return sorted({name for name in names if names.count(name) > 1})

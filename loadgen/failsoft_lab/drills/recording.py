@@ -1,0 +1,89 @@
+"""All that was observed in one run. Times are seconds since the epoch, as in the ledger."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from failsoft.settings import Settings
+from failsoft_lab.drills.answers import Answer, Outcome
+from failsoft_lab.load.results import Pace
+from failsoft_lab.simulators.faults import Fault
+from failsoft_lab.simulators.ledger import ProviderCalls
+
+
+@dataclass
+class Stretch:
+    """A phase as it was played."""
+
+    name: str
+    start: float
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    end: float = math.inf
+    answers: list[Answer] = field(default_factory=list)
+    pace: Pace | None = None
+
+
+@dataclass(frozen=True)
+class CallSample:
+    at: float
+    calls: Mapping[str, ProviderCalls]
+
+
+@dataclass
+class Job:
+    id: str
+    kind: str
+    """`shipments`, `renewals` or a bank."""
+    handed_in: float
+    done: float = math.inf
+
+
+@dataclass
+class Firing:
+    name: str
+    labels: Mapping[str, str]
+    start: float
+    end: float = math.inf
+
+    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        return self.name == name and labels.items() <= self.labels.items()
+
+
+@dataclass
+class Recording:
+    settings: Settings
+    sustained_rate: float | None = None
+    phases: dict[str, Stretch] = field(default_factory=dict)
+    aftermath: Stretch | None = None
+    """From when the last faults were cleared, while alerts clear and the queue drains."""
+    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    samples: list[CallSample] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)
+    batches: list[str] = field(default_factory=list)
+    firings: list[Firing] | None = None
+    """None when no Prometheus was watching."""
+    restarted_at: float | None = None
+    damage: dict[str, int] = field(default_factory=dict)
+    """The audit's findings."""
+    disagreements: list[str] = field(default_factory=list)
+    """Between the service's metrics and what the clients and providers saw."""
+
+    @property
+    def start(self) -> float:
+        return next(iter(self.phases.values())).start
+
+    @property
+    def stretches(self) -> list[Stretch]:
+        return [*self.phases.values(), *([self.aftermath] if self.aftermath else [])]
+
+    @property
+    def answers(self) -> list[Answer]:
+        return [answer for stretch in self.stretches for answer in stretch.answers]
+
+    def first_firing(self, name: str, labels: Mapping[str, str], since: float) -> Firing | None:
+        matching = (f for f in self.firings or () if f.matches(name, labels) and f.start >= since)
+        return next(matching, None)
+
+    def is_firing(self, name: str, labels: Mapping[str, str]) -> bool:
+        return any(f.matches(name, labels) and f.end == math.inf for f in self.firings or ())

@@ -1,0 +1,97 @@
+"""One run: one side of one drill, from a fresh service to its audit."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from failsoft.settings.flags import DEFENSE_PREFIX
+from failsoft_lab.clients.lab import LabClient, Lease
+from failsoft_lab.drills import agreement
+from failsoft_lab.drills.audit import audit
+from failsoft_lab.drills.conductor import ACTOR, Conductor
+from failsoft_lab.drills.files import Plan
+from failsoft_lab.drills.format import Phase, Side
+from failsoft_lab.drills.measures import MEASURES
+from failsoft_lab.drills.recording import Recording
+
+DRAIN_WITHIN_SECONDS: dict[Side, float] = {"with": 120, "without": 3}
+"""The baseline may never drain. What it leaves undone is reported as damage."""
+DRAIN_POLL_SECONDS = 0.25
+
+
+@dataclass
+class Run:
+    plan: Plan
+    side: Side
+    seed: int
+    recording: Recording = field(init=False)
+    auditing: bool = False
+
+    def __post_init__(self) -> None:
+        self.recording = Recording(self.plan.settings)
+
+    async def perform(
+        self,
+        lab: LabClient,
+        lease: Lease,
+        *,
+        held: Callable[[Phase], bool] | None = None,
+        on_played: Callable[[], None] = lambda: None,
+    ) -> None:
+        """On a fresh service. `on_played` tells when the heavy part is over."""
+        drill, recording = self.plan.drill, self.recording
+        for defense in drill.baseline.defenses_off() if self.side == "without" else ():
+            await lab.admin.set_flag(
+                DEFENSE_PREFIX + defense, enabled=False, reason=drill.title, actor=ACTOR
+            )
+        conductor = Conductor(lab, lease, drill, recording, self.seed)
+        await_alerts = self.side == "with" and not self.plan.variation and bool(lab.prometheus)
+        asks_providers = any("provider" in MEASURES[c.measure].needs for c in drill.checks)
+
+        async with conductor.watcher.watching(calls=asks_providers):
+            await conductor.play(await_alerts=await_alerts, held=held)
+            on_played()
+            await conductor.recover(await_alerts=await_alerts)
+            self.auditing = True
+            await self._drain(lab)
+        await self._compare_metrics(lab)
+        await audit(lab, recording)
+
+    def progress(self) -> dict[str, Any]:
+        recording, stretches = self.recording, self.recording.stretches
+        firing = {f.name for f in recording.firings or () if recording.is_firing(f.name, f.labels)}
+        return {
+            "drill": self.plan.name,
+            "side": self.side,
+            "phase": "audit" if self.auditing else stretches[-1].name if stretches else "starting",
+            "elapsed": round(time.time() - recording.start, 1) if stretches else 0,
+            "total": self.plan.drill.seconds,
+            "offered": recording.outcomes.total(),
+            "good": recording.outcomes["good"],
+            "shed": recording.outcomes["shed"],
+            "late": recording.outcomes["late"],
+            "failed": recording.outcomes["failed"] + recording.outcomes["unavailable"],
+            "alerts": sorted(firing),
+        }
+
+    async def _drain(self, lab: LabClient) -> None:
+        """The service says when it is done; whether it is, the audit will say."""
+        give_up_at = time.monotonic() + DRAIN_WITHIN_SECONDS[self.side]
+        while time.monotonic() < give_up_at:
+            status = await lab.admin.call("GET", "/admin/status")
+            queued = (n for jobs in status["jobs"].values() for s, n in jobs.items() if s != "dead")
+            if not any(queued) and not any(status["orders"].values()):
+                return
+            await asyncio.sleep(DRAIN_POLL_SECONDS)
+
+    async def _compare_metrics(self, lab: LabClient) -> None:
+        recording = self.recording
+        counters = agreement.Counters(await lab.admin.metrics())
+        recording.disagreements += agreement.disagreements_with_clients(counters, recording)
+        if self.side == "with" and recording.restarted_at is None:
+            before, after = recording.samples[0].calls, await lab.calls()
+            recording.disagreements += agreement.disagreements_with_providers(
+                counters, before, after
+            )

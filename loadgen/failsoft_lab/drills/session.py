@@ -1,0 +1,95 @@
+"""One `failsoft drill` command from start to end: runs the suite, and says what came of it."""
+
+import asyncio
+import gc
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import uvloop
+
+from failsoft_lab.cli.terminal import console, print_json
+from failsoft_lab.drills import display
+from failsoft_lab.drills.files import Plan
+from failsoft_lab.drills.hold import Hold
+from failsoft_lab.drills.report import write_report
+from failsoft_lab.drills.suite import Options, Suite
+from failsoft_lab.drills.summary import Entry, coverage_entry, entry_of
+from failsoft_lab.drills.verdict import Judgement
+from failsoft_lab.lab_file import LabFile
+
+RARELY = 1_000_000
+
+
+@dataclass(frozen=True)
+class Output:
+    as_json: bool = False
+    report: Path | None = None
+    progress: str = "auto"
+
+
+def run_session(
+    plans: Sequence[Plan], lab: LabFile | None, options: Options, output: Output, *, hold: bool
+) -> bool:
+    """Whether everything passed."""
+    # A full collection walks every recorded answer, and would hold up the load while it did.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, RARELY)
+    judgements = uvloop.run(_run(plans, lab, options, output.progress, hold))
+
+    entries = [entry_of(judgement) for judgement in judgements]
+    if options.coverage:
+        entries.append(coverage_entry(options.coverage.findings()))
+    if output.as_json:
+        print_json(entries)
+    else:
+        _print(entries)
+    if output.report:
+        write_report(output.report, judgements)
+        print(f"Wrote {output.report}", file=sys.stderr)
+    return all(entry["passed"] for entry in entries)
+
+
+async def _run(
+    plans: Sequence[Plan], lab: LabFile | None, options: Options, style: str, hold: bool
+) -> list[Judgement]:
+    errors = console(stderr=True)
+    talks = style == "auto"
+    if talks and len(plans) == 1:
+        drill = plans[0].drill
+        errors.print(drill.teaches)
+        if lab:
+            errors.print(f'Watch "{drill.watch}" in the control room, at {lab.lab}', style="dim")
+    elif talks and lab:
+        errors.print("One after another on the running lab; --private is quicker.", style="dim")
+
+    def on_judged(judgement: Judgement) -> None:
+        if talks and len(plans) > 1:
+            errors.print(f"{judgement.plan.name}: {judgement.verdict}")
+
+    if hold:
+        options = replace(options, hold=lambda run: Hold(run, errors.print))
+    suite = Suite(options, on_judged)
+    progress = asyncio.create_task(
+        display.show_progress(errors, lambda: [run.progress() for run in suite.running], style)
+    )
+    try:
+        return await suite.run(plans, lab)
+    finally:
+        progress.cancel()
+        await asyncio.wait([progress])
+
+
+def _print(entries: Sequence[Entry]) -> None:
+    terminal = console()
+    terminal.print()
+    for entry in entries:
+        terminal.print(display.comparison(entry))
+    if len(entries) > 1:
+        for entry in entries:
+            if not entry["passed"]:
+                terminal.print(display.verdict_line(entry))
+        verdicts = Counter(entry["verdict"] for entry in entries)
+        terminal.print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()))

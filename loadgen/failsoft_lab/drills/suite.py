@@ -1,0 +1,108 @@
+"""Runs drills, each without and with its defenses, and judges them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from failsoft.errors import InputError
+from failsoft_lab.clients.lab import LabClient
+from failsoft_lab.drills.calibration import MEASURED_SECONDS, relative_mix, sustained_rate
+from failsoft_lab.drills.coverage import Coverage
+from failsoft_lab.drills.files import Plan
+from failsoft_lab.drills.format import Phase, Side
+from failsoft_lab.drills.run import Run
+from failsoft_lab.drills.venues import PrivateLabs, RunningLab, Venue
+from failsoft_lab.drills.verdict import Judgement, judge
+from failsoft_lab.lab_file import LabFile
+
+NOT_PINNED = (
+    "The service could not be given a core of its own, which takes Linux and two cores, "
+    "so it competed with its load."
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    seed: int = 1
+    only: Side | None = None
+    baseline_alerts: bool = False
+    """Whether the run without defenses has a Prometheus too. No check needs one."""
+    coverage: Coverage | None = None
+    hold: Callable[[Run], Callable[[Phase], bool]] | None = None
+    """For a run, tells whether a phase is being held."""
+
+
+class Suite:
+    def __init__(self, options: Options, on_judged: Callable[[Judgement], None]) -> None:
+        self.running: list[Run] = []
+        self._options = options
+        self._on_judged = on_judged
+
+    async def run(self, plans: Sequence[Plan], lab: LabFile | None) -> list[Judgement]:
+        """On `lab`, or else on private ones. The judgements come in the order of `plans`."""
+        # Long ones first, so that short ones fill the gaps. A class sees them in the order given.
+        order = list(plans) if lab else sorted(plans, key=_urgency, reverse=True)
+        try:
+            async with _venue(lab, plans) as venue, asyncio.TaskGroup() as group:
+                crowded = lab is None and len(plans) > 1
+                tasks = {id(p): group.create_task(self._drill(venue, p, crowded)) for p in order}
+        except* InputError as errors:
+            raise _first(errors) from None
+        return [tasks[id(plan)].result() for plan in plans]
+
+    async def _drill(self, venue: Venue, plan: Plan, crowded: bool) -> Judgement:
+        judgement = await self._attempt(venue, plan, alone=self._options.hold is not None)
+        if judgement.verdict == "inconclusive" and crowded:
+            judgement = await self._attempt(venue, plan, alone=True)
+            judgement.notes.append("Run again alone: beside other drills the load fell behind.")
+        self._on_judged(judgement)
+        return judgement
+
+    async def _attempt(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
+        seed, rate, pinned = self._options.seed, None, True
+        if mix := relative_mix(plan.drill):
+            async with venue.stage(plan, seed, prometheus=False) as stage:
+                pinned = stage.pinned
+                rate = await sustained_rate(stage.lab, mix, MEASURED_SECONDS[plan.length])
+        runs = [Run(plan, side, seed) for side in plan.sides if self._options.only in (None, side)]
+        async with asyncio.TaskGroup() as group:
+            for run in runs:
+                run.recording.sustained_rate = rate
+                group.create_task(self._perform(venue, run, alone))
+        judgement = judge(plan, seed, {run.side: run.recording for run in runs})
+        judgement.notes.extend([] if pinned else [NOT_PINNED])
+        return judgement
+
+    async def _perform(self, venue: Venue, run: Run, alone: bool) -> None:
+        options, judges_alerts = self._options, run.side == "with" and not run.plan.variation
+        prometheus = judges_alerts or (run.side == "without" and options.baseline_alerts)
+        async with venue.stage(run.plan, run.seed, prometheus=prometheus, alone=alone) as stage:
+            self.running.append(run)
+            try:
+                held = options.hold(run) if options.hold else None
+                await run.perform(stage.lab, stage.lease, held=held, on_played=stage.calm_down)
+                if options.coverage and judges_alerts and stage.lab.prometheus:
+                    await options.coverage.note(stage.lab.prometheus, run.recording)
+            finally:
+                self.running.remove(run)
+
+
+@asynccontextmanager
+async def _venue(file: LabFile | None, plans: Sequence[Plan]) -> AsyncIterator[Venue]:
+    if file is None:
+        yield PrivateLabs()
+        return
+    holder = f"drill {plans[0].name}" if len(plans) == 1 else f"{len(plans)} drills"
+    async with LabClient(file) as lab, lab.lease(holder) as lease:
+        yield RunningLab(lab, lease)
+
+
+def _urgency(plan: Plan) -> tuple[bool, bool, float]:
+    drill = plan.drill
+    awaits_alerts = bool(drill.alerts.fire) and not plan.variation
+    return bool(relative_mix(drill)), awaits_alerts, drill.seconds
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

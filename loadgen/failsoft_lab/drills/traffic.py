@@ -1,0 +1,118 @@
+"""A drill's clients: shoppers, the back office, and an operator who must get through regardless."""
+
+import asyncio
+import itertools
+import json
+import math
+import secrets
+import time
+from collections.abc import Mapping
+
+from failsoft.settings import build_settings
+from failsoft_lab.clients.lab import LabClient
+from failsoft_lab.drills.answers import read_answer
+from failsoft_lab.drills.format import Drill
+from failsoft_lab.drills.recording import Job, Recording, Stretch
+from failsoft_lab.drills.vocabulary import RENEWALS, Multiple
+from failsoft_lab.load.arrivals import Phase, arrivals
+from failsoft_lab.load.generator import LoadGenerator
+from failsoft_lab.load.request import Request
+from failsoft_lab.load.results import Result
+from failsoft_lab.load.shoppers import CHECKOUT_KINDS, Shoppers
+from failsoft_lab.simulators.catalog import CURRENCY
+
+MAX_IN_FLIGHT = 50_000
+OPERATOR_SWITCH = "bank-madrid"
+"""No shopper's request needs it, so flipping it disturbs no figure."""
+BATCH_EVERY_SECONDS = 0.25
+MAX_BATCH_SIZE = 500
+RENEWAL = {"amount": 999, "currency": CURRENCY}
+PAYOUT = {"amount": 250_000, "currency": CURRENCY}
+
+
+class Traffic:
+    def __init__(self, lab: LabClient, drill: Drill, recording: Recording, seed: int) -> None:
+        self._lab = lab
+        self._clients = drill.clients
+        self._recording = recording
+        self._seed = seed
+        self._shoppers = Shoppers(seed)
+        self._flips = itertools.cycle((False, True))
+        # The file's settings, not those of --set: a shopper's patience is not the learner's to set.
+        service = build_settings(drill.settings).deadlines
+        self._deadline = drill.clients.deadline or service.browse
+        by_kind = dict.fromkeys(CHECKOUT_KINDS, service.checkout) | {"statement": service.statement}
+        self._deadlines = {} if drill.clients.deadline else by_kind
+
+    async def offer(
+        self, rates: Mapping[str, float], stretch: Stretch, seconds: float, over: asyncio.Event
+    ) -> None:
+        """For `seconds`, or until `over`. Returns once every request has its result."""
+
+        def record(result: Result) -> None:
+            answer = read_answer(result, generator.started_at)
+            stretch.answers.append(answer)
+            self._recording.outcomes[answer.outcome] += 1
+
+        generator = LoadGenerator(
+            [self._lab.file.service],
+            self._request,
+            record,
+            deadline=self._deadline,
+            deadlines=self._deadlines,
+            repeat_after=self._clients.repeat_after,
+            max_in_flight=MAX_IN_FLIGHT,
+        )
+        schedule = arrivals(
+            [Phase(seconds, {kind: self._per_second(rate) for kind, rate in rates.items()})],
+            poisson=self._clients.arrivals == "poisson",
+            seed=self._seed * 1000 + len(self._recording.stretches),
+        )
+        stopper = asyncio.create_task(over.wait())
+        if math.isinf(seconds):
+            stopper.add_done_callback(lambda _: generator.stop())
+        try:
+            stretch.pace = await generator.run(schedule)
+        finally:
+            stopper.cancel()
+
+    async def hand_in(self, kind: str, count: int, seconds: float) -> None:
+        """`count` jobs in even batches, the first now and the last within `seconds`."""
+        batches = min(count, max(round(seconds / BATCH_EVERY_SECONDS), -(-count // MAX_BATCH_SIZE)))
+        start = time.monotonic()
+        for number in range(batches):
+            await asyncio.sleep(start + seconds * number / batches - time.monotonic())
+            entries = range(count * number // batches, count * (number + 1) // batches)
+            await self._post_batch(kind, entries)
+
+    async def _post_batch(self, kind: str, entries: range) -> None:
+        name = RENEWALS if kind == RENEWALS else "payouts"
+        batch = [
+            {"customer_id": f"c-{number}", "token": "tok_visa", "amount": RENEWAL}
+            if kind == RENEWALS
+            else {"bank": kind, "account": f"a-{number}", "amount": PAYOUT}
+            for number in entries
+        ]
+        handed_in, key = time.time(), {"Idempotency-Key": secrets.token_hex(16)}
+        stored = await self._lab.admin.call("POST", f"/{name}", {name: batch}, key)
+        self._recording.batches.append(stored["id"])
+        self._recording.jobs += [
+            Job(f"{stored['id']}-{index}", kind, handed_in) for index in range(len(batch))
+        ]
+
+    def _per_second(self, rate: float) -> float:
+        return rate * (self._recording.sustained_rate or 0) if isinstance(rate, Multiple) else rate
+
+    def _request(self, kind: str) -> Request:
+        if kind == "scrape":
+            return Request(kind, "GET", "/metrics")
+        if kind == "switch":
+            flip = json.dumps({"enabled": next(self._flips), "reason": "drill", "ttl_seconds": 2})
+            headers = self._lab.admin.headers | {"Content-Type": "application/json"}
+            return Request(kind, "PUT", f"/admin/flags/{OPERATOR_SWITCH}", headers, flip.encode())
+        request = self._shoppers.request(kind)
+        if kind in CHECKOUT_KINDS:
+            order = json.loads(request.body)
+            order["payment"]["token"] = f"tok_{request.key}"
+            request.body = json.dumps(order).encode()
+        return request

@@ -1,0 +1,156 @@
+"""Holds the recordings of a drill against what its file expects."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from failsoft_lab.drills.audit import describe
+from failsoft_lab.drills.figures import Figure
+from failsoft_lab.drills.files import Plan
+from failsoft_lab.drills.format import Check, Drill, Side
+from failsoft_lab.drills.measures import MEASURES
+from failsoft_lab.drills.recording import Firing, Recording
+from failsoft_lab.drills.selection import Selection
+from failsoft_lab.load.results import MAX_SHARE_BEHIND, Pace
+
+Recordings = Mapping[Side, Recording]
+AUDIT = "money audit"
+AGREEMENT = "metrics agree with clients and providers"
+HICCUP_SECONDS = 0.25
+"""Every machine pauses now and then. One such pause does not spoil a run, however short."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    side: Side
+    shown: str
+    value: float | None = None
+    expected: str | None = None
+    passed: bool | None = None
+    """None for a figure that is only reported."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    plan: Plan
+    seed: int
+    recordings: Recordings
+    findings: list[Finding]
+    notes: list[str]
+    load_was_offered: bool
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "inconclusive"]:
+        if any(finding.passed is False for finding in self.findings):
+            return "failed"
+        return "passed" if self.load_was_offered else "inconclusive"
+
+
+def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
+    findings = [
+        *(found for check in plan.drill.checks for found in _of_check(plan, check, recordings)),
+        *(found for side, recording in recordings.items() for found in _of_run(side, recording)),
+    ]
+    notes = [
+        f"The service sustains {rate:,.0f} requests a second on this machine."
+        for rate in {recording.sustained_rate for recording in recordings.values()}
+        if rate
+    ]
+    if (defended := recordings.get("with")) and not plan.variation:
+        findings += _of_alerts(plan.drill, defended) if defended.firings is not None else []
+        if defended.firings is None:
+            notes.append("Alerts were not checked: this lab has no Prometheus.")
+    if len(recordings) == 1 and any(c.relative_to == "without" for c in plan.drill.checks):
+        notes.append("Checks that compare the two runs were left out.")
+
+    shortfalls = [
+        f"{side.capitalize()} defenses: {pace.explain()}"
+        for side, recording in recordings.items()
+        if (pace := _shortfall(recording, plan.drill.seconds))
+    ]
+    if shortfalls:
+        # No lack of CPU excuses losing money. All else may be the machine's doing.
+        findings = [f if f.name == AUDIT else replace(f, passed=None) for f in findings]
+        notes += [
+            *shortfalls,
+            "So the figures prove nothing. Free the machine, or try --scale 0.5.",
+        ]
+    return Judgement(plan, seed, recordings, findings, notes, not shortfalls)
+
+
+def measure(check: Check, side: Side, recordings: Recordings) -> Figure:
+    read, chosen = MEASURES[check.measure].read, Selection(recordings[side], **check.narrowing())
+    figure = read(chosen)
+    if check.relative_to is None:
+        return figure
+    if check.relative_to != "without":
+        other = replace(chosen, during=[check.relative_to], after=0)
+    else:
+        other = replace(chosen, recording=recordings["without"])
+    return replace(figure, whole=read(other).value)
+
+
+def _of_check(plan: Plan, check: Check, recordings: Recordings) -> Iterator[Finding]:
+    if check.relative_to == "without" and "without" not in recordings:
+        return
+    breaks = plan.variation.breaks if plan.variation else ()
+    for side in recordings:
+        figure, expected = measure(check, side, recordings), check.expected(side)
+        if expected is None or (breaks and check.name not in breaks):
+            yield Finding(check.name, side, str(figure), figure.value)
+            continue
+        value, holds = figure.in_unit(expected.unit), expected.holds_of(figure)
+        if breaks:
+            broke = value is not None and not holds
+            yield Finding(check.name, side, str(figure), value, f"not {expected.text}", broke)
+        else:
+            yield Finding(check.name, side, str(figure), value, expected.text, holds)
+
+
+def _of_run(side: Side, recording: Recording) -> Iterator[Finding]:
+    damage = sum(recording.damage.values())
+    audited = Finding(AUDIT, side, describe(recording.damage), damage)
+    yield replace(audited, expected="clean", passed=not damage) if side == "with" else audited
+    differences = recording.disagreements
+    shown = "; ".join(differences) or "yes"
+    yield Finding(AGREEMENT, side, shown, len(differences), "yes", not differences)
+
+
+def _of_alerts(drill: Drill, recording: Recording) -> Iterator[Finding]:
+    alerts, onset = drill.alerts, recording.phases[drill.onset.name].start
+    for name, labels in alerts.fire.items():
+        firing = recording.first_firing(name, labels, onset)
+        delay = firing.start - onset if firing else None
+        cleared = not recording.is_firing(name, labels)
+        took = Figure(delay, unit="duration")
+        yield Finding(
+            f"{name} fires" + (f" for {', '.join(labels.values())}" if labels else ""),
+            "with",
+            f"after {took}, {'cleared' if cleared else 'never cleared'}" if firing else "never",
+            delay,
+            f"within {alerts.within:g}s, then clears",
+            delay is not None and delay <= alerts.within and cleared,
+        )
+
+    def is_unexpected(firing: Firing) -> bool:
+        if firing.name in alerts.fire or firing.name in alerts.may_page:
+            return False
+        is_page = firing.labels.get("severity") == "page"
+        return is_page or alerts.all_silent or firing.name in alerts.silent
+
+    unexpected = sorted({f.name for f in recording.firings or () if is_unexpected(f)})
+    shown = ", ".join(unexpected) or "none"
+    yield Finding("unexpected alerts", "with", shown, len(unexpected), "none", not unexpected)
+
+
+def _shortfall(recording: Recording, seconds: float) -> Pace | None:
+    paces = [phase.pace for phase in recording.phases.values() if phase.pace]
+    total = Pace(
+        scheduled=sum(pace.scheduled for pace in paces),
+        behind=sum(pace.behind for pace in paces),
+        dropped=sum(pace.dropped for pace in paces),
+        max_lag=max((pace.max_lag for pace in paces), default=0),
+    )
+    allowed_behind = total.scheduled * (MAX_SHARE_BEHIND + HICCUP_SECONDS / seconds)
+    return total if total.dropped or total.behind > allowed_behind else None

@@ -1,0 +1,58 @@
+"""Notes, while a drill runs, what the providers receive and which alerts fire."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from failsoft_lab.clients.lab import LabClient
+from failsoft_lab.drills.recording import CallSample, Firing, Recording
+
+CALLS_EVERY_SECONDS = 0.2
+ALERTS_EVERY_SECONDS = 0.5
+OUR_ALERTS = "Failsoft"
+
+
+class Watcher:
+    def __init__(self, lab: LabClient, recording: Recording) -> None:
+        self._lab = lab
+        self._recording = recording
+        self._firing: dict[frozenset[tuple[str, str]], Firing] = {}
+        recording.firings = [] if lab.prometheus else None
+
+    @asynccontextmanager
+    async def watching(self, *, calls: bool) -> AsyncIterator[None]:
+        """Without `calls`, the providers are read only when asked, which spares the machine."""
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(_every(ALERTS_EVERY_SECONDS, self.read_alerts))]
+            if calls:
+                tasks.append(group.create_task(_every(CALLS_EVERY_SECONDS, self.read_calls)))
+            yield
+            for task in tasks:
+                task.cancel()
+
+    async def read_calls(self) -> None:
+        calls = await self._lab.calls()
+        self._recording.samples.append(CallSample(time.time(), calls))
+
+    async def read_alerts(self) -> None:
+        if self._lab.prometheus is None or self._recording.firings is None:
+            return
+        firing = {
+            frozenset(alert["labels"].items()): alert["labels"]
+            for alert in await self._lab.prometheus.alerts()
+            if alert["state"] == "firing" and alert["labels"]["alertname"].startswith(OUR_ALERTS)
+        }
+        now = time.time()
+        for identity in self._firing.keys() - firing.keys():
+            self._firing.pop(identity).end = now
+        for identity, labels in firing.items():
+            if identity not in self._firing:
+                self._firing[identity] = Firing(labels["alertname"], labels, now)
+                self._recording.firings.append(self._firing[identity])
+
+
+async def _every(seconds: float, read: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        await read()
+        await asyncio.sleep(seconds)
