@@ -25,6 +25,7 @@ from failsoft.settings import build_settings
 from failsoft.settings.defaults import PROVIDERS
 from failsoft.tables import merge
 from tests.support.simulators import Simulators, simulators
+from tests.support.waiting import eventually
 
 ADMIN_TOKEN = "admin-test-token"
 PATIENCE_SECONDS = 30
@@ -53,12 +54,12 @@ def purchase(**changes):
     }
 
 
-async def eventually(look, seconds=PATIENCE_SECONDS):
-    """Awaits `look()` until it gives something true, and returns that."""
-    async with asyncio.timeout(seconds):
-        while not (found := await look()):
-            await asyncio.sleep(0.02)
-    return found
+def renewal(token="tok_visa"):
+    return {"customer_id": "c-17", "token": token, "amount": {"amount": 999, "currency": "EUR"}}
+
+
+def payout(bank="bank-tokyo"):
+    return {"bank": bank, "account": "a-1", "amount": {"amount": 250_000, "currency": "EUR"}}
 
 
 @dataclass
@@ -111,6 +112,29 @@ class ServiceClient:
         assert answer.status == 200, answer.body
         return answer
 
+    async def hand_in(self, kind, entries, key=None):
+        return await self.admin(
+            "POST", f"/{kind}", {kind: entries}, key=key or secrets.token_hex(8)
+        )
+
+    async def until(self, path, **members):
+        """Asks again until the answer has these members, and returns it."""
+
+        async def look():
+            answer = await self.admin("GET", path)
+            return answer if members.items() <= answer.json.items() else None
+
+        look.__qualname__ = f"{path} has {members}"
+        return await eventually(look, PATIENCE_SECONDS)
+
+    async def until_metric(self, name, value, *, or_more=False, **labels):
+        async def look():
+            found = await self.metric(name, **labels)
+            return found >= value if or_more else found == value
+
+        look.__qualname__ = f"{name}{labels} is {value}"
+        await eventually(look, PATIENCE_SECONDS)
+
     async def samples(self, prefix=""):
         lines = (await self.get("/metrics")).body.decode().splitlines(keepends=True)
         text = "".join(line for line in lines if line.startswith(prefix))
@@ -144,6 +168,22 @@ class RunningService(ServiceClient):
     @property
     def port(self):
         return int(self.url.rpartition(":")[2])
+
+    async def rows(self, kind, subject):
+        """The ledger's charges, shipments or payouts for one order or batch."""
+        ledger = await self.sim.control.ledger()
+        return [it for it in ledger[kind] if it.get("order_id", it["key"]).startswith(subject)]
+
+    async def received(self, provider):
+        return (await self.sim.control.calls())[provider]["received"]
+
+    async def until_called(self, provider, calls=1):
+        """Until that many calls are in the provider's hands."""
+
+        async def look():
+            return (await self.sim.control.calls())[provider]["in_flight"] >= calls
+
+        await eventually(look, PATIENCE_SECONDS)
 
 
 @asynccontextmanager

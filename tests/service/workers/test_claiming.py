@@ -1,0 +1,81 @@
+import asyncio
+from random import Random
+
+from failsoft.storage.database import StorageError
+from failsoft.workers.claiming import LONGEST_BACKOFF_SECONDS, backoff, keep_claiming
+from tests.support.virtual import in_virtual_time
+
+
+class Worker:
+    """Each claim takes a second, and its work never ends."""
+
+    def __init__(self):
+        self.draining, self.on_duty, self.storage_up = False, True, True
+        self.claimed, self.handed_back = [], []
+        self.running = asyncio.create_task(
+            keep_claiming(
+                room=lambda: 0 if self.claimed else 2,
+                claim=self._claim,
+                work=self._work,
+                is_draining=lambda: self.draining,
+                is_on_duty=lambda: self.on_duty,
+            )
+        )
+
+    async def stop(self):
+        self.draining = True
+        await self.running
+
+    async def _claim(self, most):
+        await asyncio.sleep(1)
+        if not self.storage_up:
+            raise StorageError("down")
+        self.claimed += range(most)
+        return self.claimed
+
+    async def _work(self, job):
+        try:
+            await asyncio.Future()
+        finally:
+            await asyncio.sleep(1)
+            self.handed_back.append(job)
+
+
+@in_virtual_time
+async def test_claim_under_way_when_draining_begins_is_handed_back():
+    worker = Worker()
+    await asyncio.sleep(0.5)
+
+    await worker.stop()
+
+    assert sorted(worker.handed_back) == worker.claimed == [0, 1]
+
+
+@in_virtual_time
+async def test_work_is_handed_back_when_the_duty_is_lost():
+    worker = Worker()
+    await asyncio.sleep(2)
+
+    worker.on_duty = False
+    await asyncio.sleep(2)
+
+    assert sorted(worker.handed_back) == [0, 1]
+    await worker.stop()
+
+
+@in_virtual_time
+async def test_claiming_goes_on_after_storage_comes_back():
+    worker = Worker()
+    worker.storage_up = False
+    await asyncio.sleep(5)
+
+    worker.storage_up = True
+    await asyncio.sleep(5)
+
+    assert worker.claimed == [0, 1]
+    await worker.stop()
+
+
+def test_backoff_is_capped_after_any_number_of_tries_but_yields_to_retry_after():
+    assert 0 < backoff(10**9, 0, Random(0)) <= LONGEST_BACKOFF_SECONDS
+    assert backoff(1, 45, Random(0)) == 45
