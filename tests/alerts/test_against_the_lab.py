@@ -1,0 +1,129 @@
+"""What the rules and runbooks assume about the service, checked against a running lab."""
+
+import asyncio
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from failsoft_alerts import ALERTS, runbook
+from failsoft_alerts.bundle import Bundle
+from failsoft_alerts.objectives import LATENCY_BOUNDS_SECONDS, Objectives
+from failsoft_alerts.profiles import PRODUCTION
+from failsoft_alerts.runbooks.commands import ADMIN_API, LAB
+from tests.support.lab import lab_up
+from tests.support.waiting import eventually
+
+each_flavor = pytest.mark.parametrize("commands", [LAB, ADMIN_API], ids=["lab", "admin-api"])
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    with lab_up(tmp_path_factory.mktemp("lab"), "--no-traffic") as up:
+        yield up
+
+
+@pytest.fixture
+async def lab(up):
+    async with up.client() as lab:
+        await eventually(lambda: lab.prometheus.query("failsoft_provider_info"))
+        yield lab
+
+
+@pytest.fixture
+def shell(up):
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "FAILSOFT_DATA_DIR": str(up.data_dir),
+        "FAILSOFT_URL": up.file.service,
+        "FAILSOFT_ADMIN_TOKEN": up.file.admin_token,
+        "no_proxy": "127.0.0.1",
+    }
+
+    async def run(script, **variables):
+        process = await asyncio.create_subprocess_exec(
+            *("bash", "-euc", script),
+            env=environment | variables,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+        )
+        output = (await process.communicate())[0].decode()
+        assert process.returncode == 0, f"{script}\n{output}"
+        return output
+
+    return run
+
+
+def scripts(name, commands):
+    return re.findall(r"```sh\n(.*?)```", runbook(name, commands=commands), re.S)
+
+
+def selectors(bundle):
+    groups = bundle.rulebook(PRODUCTION).document()["groups"]
+    text = "\n".join(rule["expr"] for group in groups for rule in group["rules"])
+    return set(re.findall(r'\w+\{(?:[^"{}]|"[^"]*")*\}', text))
+
+
+async def test_every_series_that_a_rule_selects_exists_before_any_traffic(lab):
+    bundles = (Bundle(objectives=Objectives(latency_seconds=it)) for it in LATENCY_BOUNDS_SECONDS)
+    wanted = {selector for bundle in bundles for selector in selectors(bundle)}
+    wanted |= {
+        selector.replace(choices, choice)
+        for selector in wanted
+        for choices in re.findall(r'(?:outcome|route|code)=~"(.*?)"', selector)
+        for choice in choices.split("|")
+    }
+    assert len(wanted) > len(ALERTS)
+    assert [it for it in wanted if not await lab.prometheus.query(f"count({it})")] == []
+
+
+async def test_prometheus_evaluates_every_rule_without_error(lab):
+    async def evaluated():
+        groups = (await lab.prometheus.data("rules"))["groups"]
+        rules = [rule for group in groups for rule in group["rules"]]
+        return all(rule["health"] != "unknown" for rule in rules) and rules
+
+    rules = await eventually(evaluated)
+    assert {rule["name"] for rule in rules} >= {alert.name for alert in ALERTS}
+    assert [rule for rule in rules if rule["health"] != "ok"] == []
+
+
+@each_flavor
+async def test_runbook_commands_work_as_written(lab, shell, commands):
+    every = dict.fromkeys(script for alert in ALERTS for script in scripts(alert.name, commands))
+    flips = 0
+    for script in (script for script in every if "retry" not in script):
+        flip = re.search(r"flags(?: o(?:n|ff) |/)([\w-]+)", script)
+        if not flip:
+            assert (await shell(script)).strip()
+            continue
+        name, turns_on = flip[1], bool(re.search(r'flags on|"enabled": true', script))
+        await lab.admin.set_flag(name, enabled=not turns_on, reason="before")
+        await shell(script)
+        (flag,) = (flag for flag in await lab.admin.flags() if flag["name"] == name)
+        assert flag["enabled"] == turns_on
+        assert turns_on or (flag["expires_at"] and flag["reason"].startswith("Failsoft"))
+        flips += 1
+    assert flips
+
+
+@each_flavor
+async def test_the_runbook_for_parked_jobs_gets_one_paid_out(lab, shell, commands):
+    await lab.reset()
+    await lab.set_fault("bank-tokyo", {"error_rate": 1, "error_status": 400})
+    payout = {"bank": "bank-tokyo", "account": "a-1", "amount": {"amount": 100, "currency": "EUR"}}
+    key = {"Idempotency-Key": f"parked-{commands is LAB}"}
+    await lab.admin.call("POST", "/payouts", {"payouts": [payout]}, headers=key)
+    (job,) = await eventually(lambda: lab.admin.jobs("dead", 10))
+    await lab.clear_faults()
+
+    list_them, retry_them = scripts("FailsoftJobsParked", commands)
+    assert job["id"] in await shell(list_them)
+    await shell(retry_them, JOB_ID=job["id"])
+
+    async def paid_out():
+        return job["id"] in (row["payout_id"] for row in (await lab.ledger())["payouts"])
+
+    await eventually(paid_out)

@@ -1,0 +1,53 @@
+import re
+
+import pytest
+
+from failsoft_alerts import ALERTS, runbook
+from failsoft_alerts.runbooks.commands import ADMIN_API
+from failsoft_dashboards.catalog import panel_queries
+
+NAMES = [alert.name for alert in ALERTS]
+
+
+@pytest.fixture(scope="module")
+def dashboard_of_panel():
+    return {query.panel: query.dashboard for query in panel_queries()}
+
+
+@pytest.mark.parametrize("alert", ALERTS, ids=NAMES)
+def test_a_runbook_leads_to_panels_and_alerts_that_exist(alert, dashboard_of_panel):
+    page = runbook(alert.name)
+    assert re.findall(r"^## (.*)", page, re.M) == ["Meaning", "Impact", "Diagnosis", "Mitigation"]
+    assert "```sh" in page
+    assert set(re.findall(r"`(Failsoft\w+)`", page)) <= set(NAMES)
+    panels = re.findall(r"\*\*(.+?)\*\*", page, re.S)
+    assert set(panels) <= dashboard_of_panel.keys()
+    assert dashboard_of_panel[panels[0]] == alert.dashboard
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_exported_runbook_knows_nothing_of_the_lab(name):
+    page = runbook(name, commands=ADMIN_API)
+    assert not re.search(r"failsoft |\blab\b|control room|defense\.", page)
+
+
+def test_commands_name_the_firing_alerts_provider_or_switch():
+    slow = runbook("FailsoftProviderSlow", {"provider": "carrier-03"})
+    assert "failsoft flags off carrier-03 " in slow
+    assert "failsoft flags on checkout\n" in runbook("FailsoftSwitchLeftOff", {"flag": "checkout"})
+
+
+def test_no_switch_is_offered_for_a_critical_provider():
+    page = runbook("FailsoftBreakerOpen", {"provider": "payments"})
+    assert "`payments` is critical" in page
+    assert "flags off" not in page
+
+
+def test_a_label_that_names_no_switch_stays_out_of_the_page():
+    name = "FailsoftProviderSlow"
+    assert runbook(name, {"provider": "reviews; echo {{ 7 * 7 }}"}) == runbook(name)
+
+
+def test_an_unknown_alert_has_no_runbook():
+    with pytest.raises(KeyError):
+        runbook("_page")
