@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from failsoft_lab.clients.json_api import JsonApi
+from failsoft_lab.clients.json_api import JsonApi, Refused
 from tests.support.lab import alive, failsoft, lab_up
 from tests.support.waiting import eventually, wait_for
 
@@ -47,7 +47,10 @@ def firing(lab, name, **labels):
 def degraded_as(lab, *reasons):
     async def page_says_so():
         async with JsonApi("The service", lab.file.service) as shopper:
-            page = await shopper.call("GET", "/products/SKU-001")
+            try:
+                page = await shopper.call("GET", "/products/SKU-001")
+            except Refused:  # shed, on a machine that other tests keep busy
+                return None
         return [entry["reason"] for entry in page["degraded"]] == list(reasons) and page
 
     return page_says_so

@@ -1,8 +1,8 @@
 """Installs a conda-forge package, with no conda and no root."""
 
-import asyncio
+import subprocess
+import sys
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from failsoft_lab.programs.cache import FetchError, cached
@@ -17,30 +17,15 @@ def from_conda_forge(
 
     def fill(prefix: Path) -> None:
         tell(f"Fetching {package} from conda-forge into {prefix}. This happens once.")
-        # A thread of its own, because the caller may be inside an event loop.
-        thread = ThreadPoolExecutor(1)
+        # In a process of its own, Ctrl-C ends it at once and the lab keeps none of its memory.
+        command = [sys.executable, "-P", "-m", f"{__package__}.conda_install", package, str(prefix)]
         try:
-            thread.submit(asyncio.run, _install(package, prefix)).result()
-        except Exception as error:  # rattler's errors share no base class
-            cause = str(error) or type(error).__name__
-            raise FetchError(f"Could not fetch {package} from conda-forge: {cause}") from error
-        finally:
-            thread.shutdown(wait=False)
+            done = subprocess.run(
+                command, capture_output=True, text=True, timeout=FETCH_TIMEOUT_SECONDS, check=False
+            )
+        except subprocess.TimeoutExpired:
+            raise FetchError(f"Fetching {package} from conda-forge took too long.") from None
+        if done.returncode:
+            raise FetchError(f"Could not fetch {package} from conda-forge: {done.stderr.strip()}")
 
     return cached(package, fill, cache) / "bin"
-
-
-async def _install(package: str, prefix: Path) -> None:
-    import rattler
-
-    downloads = prefix.parent / "downloads"
-    async with asyncio.timeout(FETCH_TIMEOUT_SECONDS):
-        records = await rattler.solve(
-            ["conda-forge"],
-            [package],
-            gateway=rattler.Gateway(cache_dir=downloads / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-        await rattler.install(
-            records, prefix, cache_dir=downloads / "packages", show_progress=False
-        )

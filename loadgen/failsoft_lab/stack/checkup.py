@@ -22,8 +22,10 @@ from failsoft_lab.stack.data_directory import create
 from failsoft_lab.stack.options import LOOPBACK
 from failsoft_lab.stack.ports import bind_lab
 from failsoft_lab.stack.private import private_lab
+from failsoft_lab.stack.waiting import comes_true
 
 OLDEST_PROMETHEUS = (2, 34)
+TRIAL_SECONDS = 30
 WANTED_OPEN_FILES = 8192
 WANTED_DISK_BYTES = 2 * 10**9
 
@@ -87,8 +89,10 @@ def _prometheus(tell: Callable[[str], None]) -> tuple[Verdict, str]:
     executable = find_prometheus(tell)
     said = subprocess.run([executable, "--version"], capture_output=True, text=True, check=False)
     version = re.search(r"version (\d+)\.(\d+)\S*", said.stdout + said.stderr)
-    if version is None:
-        return "warn", f"{executable} does not state its version"
+    if said.returncode:
+        return "fail", f"{executable} does not run: {said.stderr.strip()}"
+    if version is None:  # conda-forge's build leaves it blank
+        return "ok", str(executable)
     found = f"{version[0]} at {executable}"
     if (int(version[1]), int(version[2])) < OLDEST_PROMETHEUS:
         return "warn", f"{found}; the rules are written for 2.34 and later"
@@ -97,5 +101,6 @@ def _prometheus(tell: Callable[[str], None]) -> tuple[Verdict, str]:
 
 async def _trial_run(prometheus: bool) -> tuple[Verdict, str]:
     async with private_lab(prometheus=prometheus) as lab:
-        await lab.admin.call("GET", "/products/SKU-001")
+        if not await comes_true(lambda: lab.admin.answers("/products/SKU-001"), TRIAL_SECONDS):
+            return "fail", "a lab started, but served no product page"
     return "ok", "a lab started, served a product page and stopped"

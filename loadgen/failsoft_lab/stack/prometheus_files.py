@@ -5,6 +5,7 @@ are loaded to see the present run alone. So a new run has no alert from the one 
 while the dashboards, which ignore the label, keep their history.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -25,12 +26,9 @@ def read_own_rules(directory: Path) -> dict[str, bytes]:
     for file in sorted([*directory.glob("*.yml"), *directory.glob("*.yaml")]):
         try:
             content = file.read_bytes()
-            document = yaml.safe_load(content)
         except OSError as error:
             raise InputError(f"{file}: {error.strerror}") from None
-        except yaml.YAMLError as error:
-            raise InputError(f"{file}: not valid YAML: {error}") from None
-        if not (isinstance(document, dict) and "tests" in document):
+        if not re.search(rb"^tests:", content, re.MULTILINE):
             rules[file.name] = content
     if not rules:
         raise InputError(f"--rules {directory}: it holds no rule file (*.yml or *.yaml)")
@@ -60,9 +58,11 @@ def write_configuration(
         # A change here applies on reload. A target's label would wait for 5 s of discovery.
         "metric_relabel_configs": [{"target_label": RUN_LABEL, "replacement": run}],
     }
+    # Prometheus reads these paths as patterns, and says nothing of one that matches no file.
+    literally = re.sub(r"[\\\[?]", r"\\\g<0>", str(directory))
     configuration = {
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-        "rule_files": ["rules.yml", "own-rules/*"],
+        "rule_files": [f"{literally}/rules.yml", f"{literally}/own-rules/*"],
         "scrape_configs": [scrape],
     }
     file = directory / "prometheus.yml"

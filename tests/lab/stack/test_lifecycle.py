@@ -79,6 +79,13 @@ async def test_a_rules_directory_without_rules_is_refused(tmp_path):
     assert "holds no rule file" in message
 
 
+async def test_the_rules_load_from_a_directory_whose_name_looks_like_a_pattern(tmp_path):
+    data_dir = tmp_path / "día [1]?"
+    options = LabOptions(data_dir, prometheus=programs.prometheus(), start_service=False)
+    async with running_lab(options, print) as lab:
+        assert b"FailsoftSilentDegradation" in await lab.prometheus.read("/api/v1/rules")
+
+
 def test_each_directory_has_tokens_of_its_own(tmp_path):
     with claim(tmp_path / "a") as first, claim(tmp_path / "b") as second:
         tokens = [first.tokens(), second.tokens()]
