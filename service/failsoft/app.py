@@ -94,7 +94,15 @@ class Service:
         )
         self._defenses_off: frozenset[str] = frozenset()
         self._shop = assemble(self._parts)
-        state = State(self.shop, self._door, self._lag, self._flags, self._census, database.health)
+        state = State(
+            self.shop,
+            self._door,
+            self._lag,
+            self._flags,
+            self._census,
+            database.health,
+            self._duties.allow,
+        )
         registry.register(state)
         api = self._api(registry, state, admin_token)
         self.app = Entrance(api, self._door, RequestMeters(registry), tracing, clock)

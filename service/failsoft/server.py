@@ -61,7 +61,11 @@ class Server(uvicorn.Server):
 
     async def listen(self, sock: socket.socket) -> None:
         await self.serve([sock.dup() for _ in range(ACCEPTS_PER_TURN)])
-        # Requests that outlasted the drain were cancelled, and must end before storage closes.
+        # Whoever outlasted the drain gets no answer: any status would be a guess.
+        for connection in self._connections():
+            connection.hang_up()
+        for task in self.server_state.tasks:
+            task.cancel()
         await asyncio.gather(*self.server_state.tasks, return_exceptions=True)
 
     def stop(self, notice: float = 0) -> None:
@@ -72,10 +76,12 @@ class Server(uvicorn.Server):
 
     async def on_tick(self, counter: int) -> bool:
         if counter % TICKS_PER_SECOND == 0:
-            for connection in list(self.server_state.connections):
-                if isinstance(connection, Connection):
-                    connection.check_time(self._request_timeout)
+            for connection in self._connections():
+                connection.check_time(self._request_timeout)
         return await super().on_tick(counter)
+
+    def _connections(self) -> list[Connection]:
+        return [each for each in self.server_state.connections if isinstance(each, Connection)]
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -37,7 +37,12 @@ class Connection(HttpToolsProtocol):
         elif now - self._heard_at > self.timeout_keep_alive and (
             self.flow.write_paused or not self._owes_an_answer()
         ):
-            self.transport.abort()
+            self.hang_up()
+
+    def hang_up(self) -> None:
+        if self.cycle:
+            self.cycle.disconnected = True
+        self.transport.abort()
 
     def data_received(self, data: bytes) -> None:
         if self._refused:

@@ -27,6 +27,7 @@ class State:
     flags: Flags
     census: Census
     storage: Health
+    is_on_duty: Callable[[str], bool]
     _snapshot: list[Metric] = field(default_factory=list)
 
     def take_snapshot(self) -> None:
@@ -122,7 +123,7 @@ class State:
         yield by_provider(
             "rate_limit_per_second",
             "The pace kept, or 0.",
-            lambda it: rate if (rate := it.rate_limit.rate) < math.inf else 0,
+            self._pace,
         )
         rates = shop.storefront.last_rates
         for name, meaning, seconds in (
@@ -130,6 +131,11 @@ class State:
             ("stale_limit_seconds", "The age past which it is hidden.", rates.limit),
         ):
             yield _gauge(name, meaning, ["provider"], [("currency", seconds)])
+
+    def _pace(self, guard: Guard) -> float:
+        """0 off duty, so that the sum over replicas is the pace that the provider sees."""
+        rate = guard.rate_limit.rate
+        return rate if rate < math.inf and self.is_on_duty(guard.provider) else 0
 
     def _of_the_service(self) -> Iterator[Metric]:
         yield _single("event_loop_lag_seconds", "How late the loop runs.", self.lag.smoothed)

@@ -1,0 +1,77 @@
+from asyncio import gather
+
+import pytest
+
+from failsoft.domain.jobs import JobKind, JobState
+from failsoft.storage.census import Census
+from failsoft.storage.database import StorageError
+from failsoft.storage.flags import Flags
+
+
+async def test_batch_is_stored_once_and_claimers_never_share_a_job(store):
+    batches = await gather(*(store.add_batch(450) for _ in range(3)))
+
+    claims = await gather(*(store.claim(50) for _ in range(9)))
+
+    [batch] = {each.id for each in batches}
+    assert [len(claim) for claim in claims] == [50] * 9
+    assert {job.id for claim in claims for job in claim} == {f"{batch}-{n}" for n in range(450)}
+    assert await store.claim() == []
+
+
+async def test_job_is_taken_over_when_its_lease_ends_and_the_old_holder_is_ignored(store):
+    batch = await store.add_batch(1)
+    [stale] = await store.claim()
+    store.outlast_leases()
+    [fresh] = await store.claim()
+
+    await store.jobs.park(stale, "late")
+    await store.jobs.finish(stale, JobState.DONE)
+    assert (await store.batches.get(batch.id)).jobs[JobState.RUNNING] == 1
+    await store.jobs.finish(fresh, JobState.DONE)
+    assert (await store.batches.get(batch.id)).finished
+
+
+async def test_parked_job_is_counted_and_comes_back_once_however_many_retry_it(store):
+    await store.add_batch(2)
+    parked, waiting = await store.claim()
+    await store.jobs.park(parked, "rejected")
+    await store.jobs.reschedule(waiting, 60, "busy")
+    store.outlast_leases()
+    await (census := Census(store.database, store.now)).take()
+    assert census.jobs(JobKind.PAYOUT) == {"waiting": 1, "running": 0, "dead": 1}
+    assert census.oldest_job_age(JobKind.PAYOUT) == 11
+    assert [job.id for job in await store.jobs.unfinished(JobState.DEAD, 5)] == [parked.id]
+    assert await store.claim() == []
+
+    retried = await gather(*(store.jobs.retry(parked.id, "kim", "") for _ in range(5)))
+
+    assert sum(retried) == 1
+    assert await store.column("SELECT action FROM audit") == ["retry"]
+    assert [job.id for job in await store.claim()] == [parked.id]
+
+
+async def test_replicas_that_see_a_switch_expire_record_it_once(store):
+    replicas = [Flags(store.database, {"reviews": ""}, store.now) for _ in range(5)]
+    await replicas[0].set("reviews", False, "slow", "kim", ttl=5)
+    await gather(*(flags.refresh() for flags in replicas))
+    assert not replicas[-1].switches.is_on("reviews")
+    store.time += 6
+
+    await gather(*(flags.record_expiries() for flags in replicas))
+
+    assert replicas[-1].switches.is_on("reviews")
+    assert [entry.action for entry in await replicas[0].audit(10)] == ["expired", "off"]
+
+
+async def test_transaction_that_fails_halfway_leaves_nothing(store):
+    with pytest.raises(StorageError) as failure:
+        await store.database.write(
+            ("INSERT INTO audit VALUES (1, '', '', '', '')", ()),
+            ("INSERT INTO audit VALUES (1, 'tok_secret', '', '', NULL)", ()),
+        )
+
+    assert not failure.value.in_doubt
+    assert "tok_secret" not in str(failure.value)
+    assert await store.column("SELECT at FROM audit") == []
+    assert await store.open()

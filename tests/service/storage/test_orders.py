@@ -1,0 +1,56 @@
+from asyncio import gather
+
+from failsoft.domain.money import LARGEST_AMOUNT
+from failsoft.domain.orders import OrderStatus
+
+
+async def test_one_of_many_who_open_a_key_at_once_gets_the_order(store):
+    opened = await gather(*(store.open(amount=LARGEST_AMOUNT * 50_000) for _ in range(10)))
+
+    [order] = filter(None, opened)
+    assert await store.orders.find("c-17", "key") == order
+    assert order.total.amount == LARGEST_AMOUNT * 50_000
+    assert await store.orders.find("someone-else", "key") is None
+
+
+async def test_failed_order_reopens_only_for_the_same_body(store):
+    first = await store.open()
+    await store.orders.fail_unsent(first)
+
+    assert await store.open(fingerprint="another") is None
+    again = await store.open(amount=600)
+    assert (again.id, again.total.amount) == (first.id, 600)
+    assert await store.orders.fail_unsent(first) is None
+
+
+async def test_order_that_the_reconciler_has_had_cannot_fail_as_unsent(store):
+    order = await store.open()
+    assert await store.claim_orders() == []
+    store.outlast_leases()
+
+    assert [each.id for each in await store.claim_orders()] == [order.id]
+    assert await store.orders.fail_unsent(order) is None
+
+
+async def test_payment_and_void_that_race_have_one_winner_and_only_payment_ships(store):
+    orders = [await store.open(f"key-{number}") for number in range(10)]
+
+    async def race(order, reverse):
+        steps = [store.pay(order), store.orders.move(order, OrderStatus.VOIDING)]
+        assert sum(map(bool, await gather(*(steps[::-1] if reverse else steps)))) == 1
+
+    await gather(*(race(order, number % 2) for number, order in enumerate(orders)))
+
+    paid = await store.column("SELECT id || '-ship' FROM orders WHERE status = 'paid' ORDER BY 1")
+    assert await store.column("SELECT id FROM jobs ORDER BY 1") == paid
+
+
+async def test_finished_order_keeps_no_token_or_address(store):
+    order = await store.open()
+    _, job = await store.pay(order)
+
+    shipped = await store.orders.ship(job, order.id, "sh-1")
+
+    assert (shipped.status, shipped.shipment_id) == (OrderStatus.SHIPPED, "sh-1")
+    assert await store.column("SELECT purchase FROM orders") == [None]
+    assert await store.column("SELECT payload FROM jobs") == [""]
