@@ -18,13 +18,15 @@ def service_node(statuses: list[Json], replicas: int, readings: Readings | None)
     if not statuses:
         return node | {"health": "away"}
     own = readings.service if readings else None
+    storage_up = all(status["storage_up"] for status in statuses)
     health = service_health(
-        storage_up=all(status["storage_up"] for status in statuses),
+        storage_up=storage_up,
         selling="checkout" not in statuses[0]["flags_off"],
         readings=own,
     )
     parked = sum(states.get("dead", 0) for states in statuses[0]["jobs"].values())
-    return node | {"health": health, "parked": parked} | (asdict(own) if own else {})
+    node |= {"health": health, "storage_up": storage_up, "parked": parked}
+    return node | (asdict(own) if own else {})
 
 
 def provider_nodes(statuses: list[Json], readings: Readings | None) -> list[Json]:
@@ -38,13 +40,12 @@ def _provider_node(name: str, seen: list[Json], readings: Readings | None) -> Js
     node: Json = {"name": name, "group": _group(name), "switches": switches_of(name)}
     if not seen:
         return node | {"health": "unknown", "zone": PROVIDERS[name]["zone"]}
-    breaker = max(
-        (operation["breaker"] for replica in seen for operation in replica["operations"].values()),
-        key=BREAKER_STATES_BEST_FIRST.index,
-    )
+    operations = [operation for replica in seen for operation in replica["operations"].values()]
+    breaker = max((each["breaker"] for each in operations), key=BREAKER_STATES_BEST_FIRST.index)
+    timeout = min(each["timeout_seconds"] for each in operations)
     own = readings.providers.get(name, ProviderReadings()) if readings else None
     health = provider_health(enabled=seen[0]["enabled"], breaker=breaker, readings=own)
-    node |= {"health": health, "zone": seen[0]["zone"], "breaker": breaker}
+    node |= {"health": health, "zone": seen[0]["zone"], "breaker": breaker, "timeout": timeout}
     return node | (asdict(own) if own else {})
 
 

@@ -8,7 +8,8 @@ from failsoft_lab.clients.admin import AdminClient
 from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.control_room.sharing import Shared
 
-TIMEOUT_SECONDS = 2.0
+READ_TIMEOUT_SECONDS = 4.0
+CHANGE_TIMEOUT_SECONDS = 10.0
 SHARED_SECONDS = 0.9
 
 
@@ -21,7 +22,7 @@ class ServiceView:
         """For what each replica keeps to itself. Fails only if none answers."""
 
         async def fetch() -> list[Any]:
-            reads = (r.call("GET", path, timeout=TIMEOUT_SECONDS) for r in self.replicas)
+            reads = (r.call("GET", path, timeout=READ_TIMEOUT_SECONDS) for r in self.replicas)
             results = await asyncio.gather(*reads, return_exceptions=True)
             failures = [result for result in results if isinstance(result, BaseException)]
             for failure in failures:
@@ -33,20 +34,22 @@ class ServiceView:
 
     async def read(self, path: str) -> Any:
         """For what is in the database, and so the same on every replica."""
-        return await self._shared.get(path, lambda: self._on_any("GET", path, None))
+        return await self._shared.get(
+            path, lambda: self._on_any("GET", path, None, READ_TIMEOUT_SECONDS)
+        )
 
     async def change(self, method: str, path: str, body: object = None) -> Any:
         try:
-            return await self._on_any(method, path, body)
+            return await self._on_any(method, path, body, CHANGE_TIMEOUT_SECONDS)
         finally:
             self._shared.forget()
 
-    async def _on_any(self, method: str, path: str, body: object) -> Any:
+    async def _on_any(self, method: str, path: str, body: object, timeout: float) -> Any:
         """Every admin call may safely be repeated, so a replica that is away is passed over."""
         *others, last = self.replicas
         for replica in others:
             try:
-                return await replica.call(method, path, body, timeout=TIMEOUT_SECONDS)
+                return await replica.call(method, path, body, timeout=timeout)
             except Unreachable:
                 continue
-        return await last.call(method, path, body, timeout=TIMEOUT_SECONDS)
+        return await last.call(method, path, body, timeout=timeout)

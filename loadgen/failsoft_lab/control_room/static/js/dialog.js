@@ -9,13 +9,24 @@ import { refreshAll } from "./poll.js";
 export function ask({ title, lead, fields, action, danger = false, wide = false, submit }) {
   const problem = h("p", { class: "problem", role: "alert" });
   const confirm = h("button", { class: danger ? "danger" : "primary" }, action);
-  const dialog = h("dialog", { class: wide && "wide", "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
-    h("form", { onsubmit },
+  const dialog = h(
+    "dialog",
+    { class: wide && "wide", "aria-labelledby": "dialog-title", onclose: () => dialog.remove() },
+    h(
+      "form",
+      { onsubmit },
       h("h2", { id: "dialog-title" }, title),
       lead && h("p", {}, lead),
       fields,
       problem,
-      h("div", { class: "tools" }, button("Cancel", () => dialog.close()), confirm)));
+      h(
+        "div",
+        { class: "tools" },
+        button("Cancel", () => dialog.close()),
+        confirm,
+      ),
+    ),
+  );
 
   let waiting = false;
 

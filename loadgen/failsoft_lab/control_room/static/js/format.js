@@ -8,7 +8,8 @@ const timeOfDay = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
 export const count = (value) => figure.format(Math.abs(value) < 1 ? value.toFixed(2) : value);
 export const perSecond = (value) => `${count(value)}/s`;
 // Near the ends the second decimal matters: 99.95% is not 100%.
-export const share = (value) => (value < 0.01 || (value > 0.99 && value < 1) ? percent : roughPercent).format(value);
+export const share = (value) =>
+  (value < 0.01 || (value > 0.99 && value < 1) ? percent : roughPercent).format(value);
 export const clock = (epochSeconds) => timeOfDay.format(epochSeconds * 1000);
 export const plural = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const words = (name) => name.replaceAll("_", " ");
@@ -28,4 +29,11 @@ export function span(value) {
 }
 
 /** By the ids that Grafana gives its units. */
-export const UNITS = { reqps: perSecond, ops: perSecond, percentunit: share, s: seconds, short: count, none: count };
+export const UNITS = {
+  reqps: perSecond,
+  ops: perSecond,
+  percentunit: share,
+  s: seconds,
+  short: count,
+  none: count,
+};

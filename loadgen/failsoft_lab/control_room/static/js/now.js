@@ -14,7 +14,12 @@ export function watchNow(watcher, signal) {
 
 export function followNow() {
   // A hidden tab must still ring.
-  poll("room/now", { everyMs: 1000, whileHidden: true, show: publish, fail: (error) => publish(unknown(error)) });
+  poll("room/now", {
+    everyMs: 1000,
+    whileHidden: true,
+    show: publish,
+    fail: (error) => publish(unknown(error)),
+  });
 }
 
 function publish(now) {
@@ -29,8 +34,13 @@ function unknown(refusal) {
     at: Date.now() / 1000,
     away: {},
     service: { health: "unknown" },
-    providers: (latest?.providers ?? []).map(({ name, group, zone, switches }) =>
-      ({ name, group, zone, switches, health: "unknown" })),
+    providers: (latest?.providers ?? []).map(({ name, group, zone, switches }) => ({
+      name,
+      group,
+      zone,
+      switches,
+      health: "unknown",
+    })),
     alerts: null,
     flags: null,
   };

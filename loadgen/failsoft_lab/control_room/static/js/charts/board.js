@@ -17,8 +17,14 @@ export const shortTitle = (dashboard) => dashboard.title.split(" / ").at(-1);
  * `panels` come from `dashboard`; `query()` gives the time range and variables as search
  * parameters, and `showsMarks(name)` says whether a kind of annotation is wanted.
  */
-export function board(dashboard, panels, { query, showsMarks = () => true, onData, onZoom, signal }) {
-  const views = panels.map((panel) => (panel.type === "row" ? rowView(panel) : panelView(panel, { onZoom, signal })));
+export function board(
+  dashboard,
+  panels,
+  { query, showsMarks = () => true, onData, onZoom, signal },
+) {
+  const views = panels.map((panel) =>
+    panel.type === "row" ? rowView(panel) : panelView(panel, { onZoom, signal }),
+  );
 
   function path() {
     const parameters = new URLSearchParams(query?.());
@@ -28,7 +34,8 @@ export function board(dashboard, panels, { query, showsMarks = () => true, onDat
 
   function show(data) {
     const marks = data.annotations.flatMap(({ name, color, stretches }, lane) =>
-      showsMarks(name) ? stretches.map((stretch) => ({ ...stretch, color, lane })) : []);
+      showsMarks(name) ? stretches.map((stretch) => ({ ...stretch, color, lane })) : [],
+    );
     for (const view of views) view.show({ ...data, marks });
     onData?.(data);
   }
@@ -37,14 +44,21 @@ export function board(dashboard, panels, { query, showsMarks = () => true, onDat
   // A stuck Prometheus takes long to fail a query, and until then old figures would look live.
   watchNow(({ away }) => away.prometheus && fail({}), signal);
   poll(path, { everyMs: REFRESH_MS, signal, show, fail });
-  return h("div", { class: "board" }, views.map((view) => view.element));
+  return h(
+    "div",
+    { class: "board" },
+    views.map((view) => view.element),
+  );
 }
 
 /** Some of a dashboard's panels, by title, side by side. */
 export function excerpt(dashboard, titles, options) {
   const panels = titles
     .map((title) => dashboard.panels.find((panel) => panel.title === title))
-    .map((panel) => ({ ...panel, gridPos: { w: 24 / titles.length, h: Math.min(panel.gridPos.h, 7) } }));
+    .map((panel) => ({
+      ...panel,
+      gridPos: { w: 24 / titles.length, h: Math.min(panel.gridPos.h, 7) },
+    }));
   return board(dashboard, panels, options);
 }
 
@@ -59,14 +73,28 @@ function rowView(panel) {
 function panelView(panel, options) {
   const drawer = DRAWERS[panel.type](panel, options);
   const note = h("p", { class: "note" }, "Loading…");
-  const element = h("section",
-    { class: `panel ${panel.type}`, "aria-label": panel.title, "data-id": panel.id, style: `--w: ${panel.gridPos.w}; --h: ${panel.gridPos.h}` },
-    h("h3", {},
+  const element = h(
+    "section",
+    {
+      class: `panel ${panel.type}`,
+      "aria-label": panel.title,
+      "data-id": panel.id,
+      style: `--w: ${panel.gridPos.w}; --h: ${panel.gridPos.h}`,
+    },
+    h(
+      "h3",
+      {},
       h("span", {}, panel.title),
-      h("span", { class: "about", tabindex: 0, role: "note", "aria-label": panel.description },
-        icon("info"), h("span", {}, panel.description))),
+      h(
+        "span",
+        { class: "about", tabindex: 0, role: "note", "aria-label": panel.description },
+        icon("info"),
+        h("span", {}, panel.description),
+      ),
+    ),
     drawer.elements,
-    note);
+    note,
+  );
 
   function show(data) {
     const series = data.panels[panel.id];

@@ -14,7 +14,13 @@ export function canvasColor(color, opacity = 1) {
   const key = `${document.documentElement.dataset.theme} ${color}`;
   if (!resolved.has(key)) {
     const probe = document.body.appendChild(h("i", { style: `color: ${cssColor(color)}` }));
-    resolved.set(key, getComputedStyle(probe).color.match(/[\d.]+/g).slice(0, 3).join(" "));
+    resolved.set(
+      key,
+      getComputedStyle(probe)
+        .color.match(/[\d.]+/g)
+        .slice(0, 3)
+        .join(" "),
+    );
     probe.remove();
   }
   return `rgb(${resolved.get(key)} / ${opacity})`;

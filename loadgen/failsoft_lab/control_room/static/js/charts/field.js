@@ -19,11 +19,16 @@ export function lineStyle(panel, series, index) {
     if (!MATCHERS[matcher.id](matcher.options, series)) continue;
     for (const { id, value } of properties) set[id] = value;
   }
-  return { color: set.color?.fixedColor ?? paletteColor(index), dash: set["custom.lineStyle"]?.dash };
+  return {
+    color: set.color?.fixedColor ?? paletteColor(index),
+    dash: set["custom.lineStyle"]?.dash,
+  };
 }
 
 export const thresholdColor = (panel, value) =>
-  panel.fieldConfig.defaults.thresholds.steps.findLast((step) => step.value == null || value >= step.value).color;
+  panel.fieldConfig.defaults.thresholds.steps.findLast(
+    (step) => step.value == null || value >= step.value,
+  ).color;
 
 /** `{text, color}` for a value of a state timeline. */
 export const mappedState = (panel, value) => panel.fieldConfig.defaults.mappings[0].options[value];

@@ -3,10 +3,10 @@
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
 import { h } from "../dom.js";
 import { clock } from "../format.js";
+import { MARK_LANE_PX, paintMarks } from "./annotations.js";
 import { canvasColor } from "./colors.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
-const MARK_LANE_PX = 4;
 const SHORTEST_ZOOM_SECONDS = 10;
 const TICK_SECONDS = [5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
 const ARROW_STEPS = { ArrowLeft: -1, ArrowRight: 1 };
@@ -56,7 +56,8 @@ export function plotArea({ title, rows, onCursor, onZoom, signal }) {
     if (!plot || !(event.key in ARROW_STEPS)) return;
     event.preventDefault();
     const times = plot.data[0];
-    const index = (plot.cursor.idx ?? times.length) + ARROW_STEPS[event.key] * (event.shiftKey ? 10 : 1);
+    const index =
+      (plot.cursor.idx ?? times.length) + ARROW_STEPS[event.key] * (event.shiftKey ? 10 : 1);
     const time = times[Math.max(0, Math.min(times.length - 1, index))];
     plot.setCursor({ left: Math.max(0, plot.valToPos(time, "x")), top: 10 }, true, true);
   }
@@ -71,7 +72,13 @@ export function plotArea({ title, rows, onCursor, onZoom, signal }) {
     const time = data[0][index];
     const { left, top } = over.getBoundingClientRect();
     const marked = marks.filter((mark) => mark.start <= time && time <= mark.end);
-    showTooltip(element, { x: left + cursor.left, y: top + cursor.top, time, rows: rows(index), marks: marked });
+    showTooltip(element, {
+      x: left + cursor.left,
+      y: top + cursor.top,
+      time,
+      rows: rows(index),
+      marks: marked,
+    });
   }
 
   function zoom({ select, over }) {
@@ -85,21 +92,37 @@ export function plotArea({ title, rows, onCursor, onZoom, signal }) {
     marks = annotations;
     if (plot) return plot.setData(data);
     const { yAxis, paint = [], ...options } = build();
-    plot = new uPlot({
-      ...size(),
-      padding: [4 * MARK_LANE_PX, rem() / 2, 0, 0],
-      legend: { show: false },
-      cursor: {
-        y: false,
-        points: { show: false },
-        drag: { x: Boolean(onZoom), setScale: false },
-        sync: { key: "board", scales: ["x", null] },
-        bind: { dblclick: () => null },
+    plot = new uPlot(
+      {
+        ...size(),
+        padding: [4 * MARK_LANE_PX, 1.1 * rem(), 0, 0],
+        legend: { show: false },
+        cursor: {
+          y: false,
+          points: { show: false },
+          drag: { x: Boolean(onZoom), setScale: false },
+          sync: { key: "board", scales: ["x", null] },
+          bind: { dblclick: () => null },
+        },
+        axes: [
+          axis({
+            size: 1.6 * rem(),
+            space: timeLabelSpace,
+            incrs: TICK_SECONDS,
+            values: timeLabels,
+          }),
+          yAxis,
+        ],
+        hooks: {
+          draw: [...paint, (u) => paintMarks(u, marks)],
+          setCursor: [followCursor],
+          setSelect: [zoom],
+        },
+        ...options,
       },
-      axes: [axis({ size: 1.6 * rem(), space: timeLabelSpace, incrs: TICK_SECONDS, values: timeLabels }), yAxis],
-      hooks: { draw: [...paint, (u) => paintMarks(u, marks)], setCursor: [followCursor], setSelect: [zoom] },
-      ...options,
-    }, data, element);
+      data,
+      element,
+    );
   }
 
   return { element, show, clear };
@@ -111,26 +134,3 @@ const timeLabelSpace = (_plot, _axis, from, to, width) =>
 
 const timeLabels = (_plot, times, _axis, _space, stepSeconds) =>
   times.map((time) => clock(time).slice(0, stepSeconds < 60 ? 8 : 5));
-
-/** Each kind of annotation has its own lane above the plot, and a dashed line where a spell starts. */
-function paintMarks(plot, marks) {
-  const { ctx, bbox } = plot;
-  const lane = MARK_LANE_PX * uPlot.pxRatio;
-  ctx.save();
-  ctx.lineWidth = uPlot.pxRatio;
-  ctx.setLineDash([lane, lane]);
-  for (const mark of marks) {
-    const [left, right] = [mark.start, mark.end].map((time) => plot.valToPos(time, "x", true));
-    const top = bbox.top - (3.5 - mark.lane) * lane;
-    ctx.fillStyle = canvasColor(mark.color);
-    ctx.fillRect(left - 1, top, right - left + 2, lane * 0.55);
-    const joinsAnother = marks.some((other) => other.lane === mark.lane && other.start < mark.start && mark.start <= other.end);
-    if (joinsAnother || left <= bbox.left + 1) continue;
-    ctx.strokeStyle = canvasColor(mark.color, 0.45);
-    ctx.beginPath();
-    ctx.moveTo(left, top);
-    ctx.lineTo(left, bbox.top + bbox.height);
-    ctx.stroke();
-  }
-  ctx.restore();
-}

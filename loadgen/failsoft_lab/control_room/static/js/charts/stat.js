@@ -13,13 +13,16 @@ export function stat(panel) {
 
   function update([series]) {
     const value = series?.values.at(-1);
-    if (value == null) return render(element, series && h("small", {}, panel.fieldConfig.defaults.noValue));
+    if (value == null)
+      return render(element, series && h("small", {}, panel.fieldConfig.defaults.noValue));
     const color = thresholdColor(panel, value);
     // Only trouble is colored, so that it stands out.
     element.style.color = cssColor(color in WARNINGS ? color : "text");
-    render(element,
+    render(
+      element,
       h("strong", {}, format(value), color in WARNINGS && icon(WARNINGS[color])),
-      panel.options.graphMode === "area" && sparkline(series.values));
+      panel.options.graphMode === "area" && sparkline(series.values),
+    );
   }
 
   return { elements: [element], update };
@@ -28,8 +31,18 @@ export function stat(panel) {
 function sparkline(values) {
   const highest = Math.max(...values) || 1;
   const path = values.map((value, index) =>
-    value == null ? "" : `${values[index - 1] == null ? "M" : "L"}${index} ${(1 - value / highest).toFixed(3)}`);
-  return svg("svg",
-    { class: "sparkline", viewBox: `0 0 ${values.length - 1} 1`, preserveAspectRatio: "none", "aria-hidden": "true" },
-    svg("path", { d: path.join("") }));
+    value == null
+      ? ""
+      : `${values[index - 1] == null ? "M" : "L"}${index} ${(1 - value / highest).toFixed(3)}`,
+  );
+  return svg(
+    "svg",
+    {
+      class: "sparkline",
+      viewBox: `0 0 ${values.length - 1} 1`,
+      preserveAspectRatio: "none",
+      "aria-hidden": "true",
+    },
+    svg("path", { d: path.join("") }),
+  );
 }

@@ -22,9 +22,13 @@ export function timeline(panel, { onZoom, signal }) {
   function paint(plot) {
     const { ctx, bbox } = plot;
     const pitch = bbox.height / lanes.length;
-    const height = Math.min(pitch * panel.options.rowHeight, TALLEST_ROW_REM * rem() * uPlot.pxRatio);
+    const height = Math.min(
+      pitch * panel.options.rowHeight,
+      TALLEST_ROW_REM * rem() * uPlot.pxRatio,
+    );
     const inset = 5 * uPlot.pxRatio;
-    const x = (index) => plot.valToPos(plot.data[0][Math.min(index, plot.data[0].length - 1)], "x", true);
+    const x = (index) =>
+      plot.valToPos(plot.data[0][Math.min(index, plot.data[0].length - 1)], "x", true);
     ctx.save();
     ctx.font = font(uPlot.pxRatio);
     ctx.textAlign = "left";
@@ -38,14 +42,16 @@ export function timeline(panel, { onZoom, signal }) {
         ctx.fillStyle = canvasColor(color, calm ? 0.16 : 1);
         ctx.fillRect(x(from), middle - height / 2, width, height);
         ctx.fillStyle = canvasColor(calm ? "muted" : "surface");
-        if (ctx.measureText(text).width + 2 * inset < width) ctx.fillText(text, x(from) + inset, middle);
+        if (ctx.measureText(text).width + 2 * inset < width)
+          ctx.fillText(text, x(from) + inset, middle);
       }
     });
     ctx.restore();
   }
 
   function update(series, frame) {
-    if (series.map((lane) => lane.name).join() !== lanes.map((lane) => lane.name).join()) area.clear();
+    if (series.map((lane) => lane.name).join() !== lanes.map((lane) => lane.name).join())
+      area.clear();
     lanes = series;
     if (!lanes.length) return;
     area.show([frame.times, frame.times.map(() => 0)], frame.marks, () => ({

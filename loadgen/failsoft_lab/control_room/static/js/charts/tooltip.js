@@ -15,12 +15,16 @@ export const swatch = ({ color, dash }) =>
 
 export function showTooltip(chart, { x, y, time, rows, marks }) {
   owner = chart;
-  render(tooltip,
+  render(
+    tooltip,
     h("time", {}, clock(time)),
-    rows.slice(0, MOST_ROWS).map((row) => h("p", {}, swatch(row), h("span", {}, row.name), h("b", {}, row.text))),
+    rows
+      .slice(0, MOST_ROWS)
+      .map((row) => h("p", {}, swatch(row), h("span", {}, row.name), h("b", {}, row.text))),
     rows.length > MOST_ROWS && h("small", {}, `and ${rows.length - MOST_ROWS} more`),
     marks.length > 0 && h("hr"),
-    marks.slice(0, MOST_ROWS).map((mark) => h("p", {}, swatch(mark), h("span", {}, mark.title))));
+    marks.slice(0, MOST_ROWS).map((mark) => h("p", {}, swatch(mark), h("span", {}, mark.title))),
+  );
   document.body.append(tooltip);
   const { offsetWidth: width, offsetHeight: height } = tooltip;
   const left = x + width + 2 * GAP_PX > innerWidth ? x - width - GAP_PX : x + GAP_PX;

@@ -19,20 +19,43 @@ export function showBar(traineePages, trainerPages) {
     const link = (page) =>
       h("a", { href: `#/${page.path}`, "aria-current": page.path === path && "page" }, page.title);
     const setting = (label, change, props) =>
-      button(label, () => { change(); draw(); }, { class: "plain", title: props["aria-label"], ...props });
-    render(document.getElementById("bar"),
+      button(
+        label,
+        () => {
+          change();
+          draw();
+        },
+        { class: "plain", title: props["aria-label"], ...props },
+      );
+    render(
+      document.getElementById("bar"),
       button("Skip to the page", () => document.getElementById("page").focus(), { class: "skip" }),
       h("span", { class: "brand" }, h("img", { src: "static/icon.svg", alt: "" }), "failsoft"),
       h("nav", { "aria-label": "On call" }, traineePages.map(link)),
       trainerPages.length > 0 &&
-        h("nav", { "aria-label": "Trainer", class: "trainer" }, h("span", {}, "Trainer"), trainerPages.map(link)),
-      h("div", { class: "tools" },
+        h(
+          "nav",
+          { "aria-label": "Trainer", class: "trainer" },
+          h("span", {}, "Trainer"),
+          trainerPages.map(link),
+        ),
+      h(
+        "div",
+        { class: "tools" },
         h("a", { href: "#/alerts", class: "firing" }, firing(alerts)),
-        setting(icon(soundIsOn() ? "sound" : "muted"), toggleSound,
-          { "aria-label": "Ring for pages", "aria-pressed": String(soundIsOn()) }),
-        setting(icon("theme"), toggleTheme,
-          { "aria-label": "Dark theme", "aria-pressed": String(theme() === "dark") }),
-        button([icon("person"), h("span", {}, name() || "Your name")], askName, { class: "plain name" })));
+        setting(icon(soundIsOn() ? "sound" : "muted"), toggleSound, {
+          "aria-label": "Ring for pages",
+          "aria-pressed": String(soundIsOn()),
+        }),
+        setting(icon("theme"), toggleTheme, {
+          "aria-label": "Dark theme",
+          "aria-pressed": String(theme() === "dark"),
+        }),
+        button([icon("person"), h("span", {}, name() || "Your name")], askName, {
+          class: "plain name",
+        }),
+      ),
+    );
 
     const ringing = unanswered(alerts).length;
     const page = [...traineePages, ...trainerPages].find((candidate) => candidate.path === path);
@@ -63,7 +86,10 @@ function askName() {
   ask({
     title: "Who is on call?",
     lead: "Your name goes on what you acknowledge, and in the audit trail.",
-    fields: field("Your name", h("input", { name: "name", value: name(), maxlength: 60, autocomplete: "off" })),
+    fields: field(
+      "Your name",
+      h("input", { name: "name", value: name(), maxlength: 60, autocomplete: "off" }),
+    ),
     action: "Save",
     submit: (values) => setName(values.name),
   });

@@ -18,7 +18,9 @@ export function toggleSound() {
 }
 
 export const unanswered = (alerts) =>
-  (alerts ?? []).filter((alert) => alert.firing && alert.severity === "page" && !alert.acknowledged);
+  (alerts ?? []).filter(
+    (alert) => alert.firing && alert.severity === "page" && !alert.acknowledged,
+  );
 
 export function ringForPages({ alerts }) {
   if (!unanswered(alerts).length) rangAt = 0;

@@ -5,7 +5,8 @@ import { heading } from "../parts.js";
 
 export function address() {
   // This is the form of an alert's runbook_url.
-  if (location.hash.startsWith("#runbook=")) history.replaceState(null, "", location.hash.replace("runbook=", "/alerts/"));
+  if (location.hash.startsWith("#runbook="))
+    history.replaceState(null, "", location.hash.replace("runbook=", "/alerts/"));
   const [place, query] = location.hash.slice(1).split("?");
   const [, path = "", subject] = place.split("/");
   return { path, subject, query: new URLSearchParams(query) };

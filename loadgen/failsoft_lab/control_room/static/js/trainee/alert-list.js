@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { clock, span } from "../format.js";
 import { icon } from "../icons.js";
-import { button, empty } from "../parts.js";
+import { button, chips, empty } from "../parts.js";
 import { act } from "../toast.js";
 
 export const KINDS = {
@@ -16,39 +16,70 @@ export const kindOf = (alert) => (alert.severity === "page" ? "page" : "ticket")
 
 /** `FailsoftBreakerOpen` as `Breaker open`. */
 export const alertTitle = (name) =>
-  name.replace(/^Failsoft(?=.)/, "").replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (letter) => ` ${letter.toLowerCase()}`);
+  name
+    .replace(/^Failsoft(?=.)/, "")
+    .replace(/(?<=[a-z])[A-Z](?=[a-z])/g, (letter) => ` ${letter.toLowerCase()}`);
 
 /** The labels go with it, so that the page still knows its subject after the alert resolves. */
-const alertLink = ({ name, labels }) => `#/alerts/${encodeURIComponent(name)}?${new URLSearchParams(labels)}`;
+const alertLink = ({ name, labels }) =>
+  `#/alerts/${encodeURIComponent(name)}?${new URLSearchParams(labels)}`;
 
-export const labelChips = (labels) =>
-  Object.entries(labels).map(([name, value]) => h("span", { class: "chip" }, h("span", {}, name), value));
+/** A provider comes first, and says more than its zone. */
+export const labelChips = ({ provider, zone, ...others }) =>
+  chips({ ...(provider ? { provider } : zone && { zone }), ...others });
 
 export function acknowledgement(alert) {
   if (!alert.firing) return null;
   const { acknowledged } = alert;
   if (acknowledged) {
-    return h("span", { class: "acknowledged" }, icon("check"), h("span", {}, `Acknowledged by ${acknowledged.by} at ${clock(acknowledged.at)}`));
+    return h(
+      "span",
+      { class: "acknowledged" },
+      icon("check"),
+      h("span", {}, `Acknowledged by ${acknowledged.by} at ${clock(acknowledged.at)}`),
+    );
   }
-  return button("Acknowledge", () => act("Acknowledged.", "POST", `room/alerts/${alert.id}/acknowledge`), { class: "small" });
+  return button(
+    "Acknowledge",
+    () => act("Acknowledged.", "POST", `room/alerts/${alert.id}/acknowledge`),
+    { class: "small" },
+  );
 }
 
 export function alertSection(kind, { alerts, at }) {
   const { title, meaning, icon: shape } = KINDS[kind];
   const firing = alerts?.filter((alert) => alert.firing && kindOf(alert) === kind);
-  return h("section", { class: "alerts", "aria-label": title },
-    h("h2", {}, icon(shape), title, firing?.length > 0 && h("b", {}, firing.length), h("small", {}, meaning)),
+  return h(
+    "section",
+    { class: "alerts", "aria-label": title },
+    h(
+      "h2",
+      {},
+      icon(shape),
+      title,
+      firing?.length > 0 && h("b", {}, firing.length),
+      h("small", {}, meaning),
+    ),
     !firing && empty("Not known without Prometheus."),
     firing?.length === 0 && empty(`No ${kind} is firing.`),
-    firing?.length > 0 && h("div", { class: "items" }, firing.map((alert) => alertItem(alert, at))));
+    firing?.length > 0 &&
+      h(
+        "div",
+        { class: "items" },
+        firing.map((alert) => alertItem(alert, at)),
+      ),
+  );
 }
 
 export function alertItem(alert, at) {
   const tone = alert.firing ? KINDS[kindOf(alert)].tone : "quiet";
-  return h("article", { class: `alert ${tone} ${alert.acknowledged ? "seen" : ""}`, "data-key": alert.id },
+  return h(
+    "article",
+    { class: `alert ${tone} ${alert.acknowledged ? "seen" : ""}`, "data-key": alert.id },
     h("a", { href: alertLink(alert) }, alertTitle(alert.name), icon("arrow")),
     h("time", {}, span(at - alert.since)),
     h("p", {}, alert.summary),
     h("div", {}, labelChips(alert.labels)),
-    acknowledgement(alert));
+    acknowledgement(alert),
+  );
 }

@@ -24,18 +24,31 @@ export function showAlert({ root, subject: name, query, signal }) {
   const labels = Object.fromEntries(query);
   const [top, causes, charts] = [h("div"), h("div"), h("div", { class: "stack" })];
   const advice = h("section", { class: "card prose", "aria-label": "Runbook" });
-  root.append(top, h("div", { class: "columns wide-left" },
-    h("div", { class: "stack" }, card("What the service sees", causes), charts),
-    advice));
+  root.append(
+    top,
+    h(
+      "div",
+      { class: "columns wide-left" },
+      h("div", { class: "stack" }, card("What the service sees", causes), charts),
+      advice,
+    ),
+  );
 
   watchNow((now) => {
-    const alert = now.alerts?.find((candidate) =>
-      candidate.name === name && Object.entries(labels).every(([label, value]) => candidate.labels[label] === value));
+    const alert = now.alerts?.find(
+      (candidate) =>
+        candidate.name === name &&
+        Object.entries(labels).every(([label, value]) => candidate.labels[label] === value),
+    );
     const about = alert?.labels ?? labels;
-    render(top, heading(
-      [alertTitle(name), status(alert, now), labelChips(about)],
-      alert?.description || alert?.summary,
-      alert && acknowledgement(alert)));
+    render(
+      top,
+      heading(
+        [alertTitle(name), status(alert, now), labelChips(about)],
+        alert?.description || alert?.summary,
+        alert && acknowledgement(alert),
+      ),
+    );
     render(causes, suspects(about, now, alertTitle(name)));
   }, signal);
 
@@ -63,10 +76,17 @@ function showCharts(parent, uid, provider, signal) {
     signal,
     show({ dashboards }) {
       const find = (wanted) => dashboards.find((dashboard) => dashboard.uid === wanted);
-      if (provider) parent.append(excerpt(find("failsoft-providers"), CHARTS_OF_A_PROVIDER, { query, signal }));
+      if (provider)
+        parent.append(excerpt(find("failsoft-providers"), CHARTS_OF_A_PROVIDER, { query, signal }));
       parent.append(
         excerpt(find(uid), CHARTS[uid], { signal }),
-        h("a", { class: "more", href: link }, `Open the ${shortTitle(find(uid))} dashboard`, icon("arrow")));
+        h(
+          "a",
+          { class: "more", href: link },
+          `Open the ${shortTitle(find(uid))} dashboard`,
+          icon("arrow"),
+        ),
+      );
     },
   });
 }

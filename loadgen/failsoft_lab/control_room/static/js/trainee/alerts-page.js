@@ -13,11 +13,24 @@ export function showAlerts({ root, signal }) {
   root.append(
     heading("Alerts", "Open one for its cause, its switch and its runbook."),
     firing,
-    h("div", { class: "columns wide-left" }, card("Acknowledged", history), card("Runbooks", runbooks)));
+    h(
+      "div",
+      { class: "columns two-thirds" },
+      card("Acknowledged", history),
+      card("Runbooks", runbooks),
+    ),
+  );
 
-  watchNow((now) => render(firing,
-    [alertSection("page", now), alertSection("ticket", now), pending(now)].map((list) => h("div", { class: "card" }, list)),
-  ), signal);
+  watchNow(
+    (now) =>
+      render(
+        firing,
+        [alertSection("page", now), alertSection("ticket", now), pending(now)].map((list) =>
+          h("div", { class: "card" }, list),
+        ),
+      ),
+    signal,
+  );
   poll("room/acknowledgements", {
     everyMs: 3000,
     signal,
@@ -26,19 +39,35 @@ export function showAlerts({ root, signal }) {
   load("room/runbooks", {
     signal,
     show: ({ runbooks: names }) =>
-      render(runbooks, names.map((name) => h("li", {}, h("a", { href: `#/alerts/${name}` }, alertTitle(name))))),
+      render(
+        runbooks,
+        names.map((name) => h("li", {}, h("a", { href: `#/alerts/${name}` }, alertTitle(name)))),
+      ),
   });
 }
 
 function pending({ alerts, at }) {
   const waiting = alerts?.filter((alert) => !alert.firing);
-  return h("section", { class: "alerts", "aria-label": "Pending" },
+  return h(
+    "section",
+    { class: "alerts", "aria-label": "Pending" },
     h("h2", {}, "Pending", h("small", {}, "true, but not yet for long enough")),
-    waiting?.length ? h("div", { class: "items" }, waiting.map((alert) => alertItem(alert, at))) : empty(waiting ? "Nothing is pending." : "Not known."));
+    waiting?.length
+      ? h(
+          "div",
+          { class: "items" },
+          waiting.map((alert) => alertItem(alert, at)),
+        )
+      : empty(waiting ? "Nothing is pending." : "Not known."),
+  );
 }
 
 function acknowledged(entries) {
   if (!entries.length) return empty("No one has acknowledged an alert yet.");
-  return table(["Alert", "About", "By", "At", "Since it began"], entries.map(({ id, name, labels, by, at, since }) =>
-    row(id, alertTitle(name), labelChips(labels), by, clock(at), span(at - since))));
+  return table(
+    ["Alert", "About", "By", "At", "Since it began"],
+    entries.map(({ id, name, labels, by, at, since }) =>
+      row(id, alertTitle(name), labelChips(labels), by, clock(at), span(at - since)),
+    ),
+  );
 }

@@ -8,7 +8,13 @@ import { icon } from "../icons.js";
 import { button, field, heading, select } from "../parts.js";
 import { load, refreshAll } from "../poll.js";
 
-const RANGES = [[60, "Last minute"], [300, "Last 5 minutes"], [900, "Last 15 minutes"], [3600, "Last hour"], [21600, "Last 6 hours"]];
+const RANGES = [
+  [60, "Last minute"],
+  [300, "Last 5 minutes"],
+  [900, "Last 15 minutes"],
+  [3600, "Last hour"],
+  [21600, "Last 6 hours"],
+];
 const DEFAULT_SECONDS = 300;
 
 export function showDashboard({ root, subject, query, signal }) {
@@ -16,7 +22,10 @@ export function showDashboard({ root, subject, query, signal }) {
     signal,
     show({ dashboards }) {
       const dashboard = dashboards.find(({ uid }) => uid === (subject ?? dashboards[0].uid));
-      if (!dashboard) return root.append(heading("No such dashboard", h("a", { href: "#/dashboards" }, "Open the overview.")));
+      if (!dashboard)
+        return root.append(
+          heading("No such dashboard", h("a", { href: "#/dashboards" }, "Open the overview.")),
+        );
       const wanted = Number(query.get("show"));
       query.delete("show");
       root.append(...dashboardView(dashboard, dashboards, query, signal));
@@ -48,16 +57,42 @@ function dashboardView(dashboard, all, query, signal) {
   }
 
   function drawToolbar() {
-    render(toolbar,
-      h("nav", { class: "tabs", "aria-label": "Dashboards" }, all.map((one) =>
-        h("a", { href: `#/dashboards/${one.uid}?${query}`, "aria-current": one === dashboard && "page" }, shortTitle(one)))),
-      h("div", { class: "tools" },
-        h("div", { class: "legend", role: "group", "aria-label": "Annotations" }, dashboard.annotations.list.map(({ name, iconColor }) =>
-          button([swatch({ color: iconColor }), name], () => toggleMarks(name),
-            { class: "mark", "aria-pressed": String(!hiddenMarks.has(name)), title: "Mark these on the charts" }))),
-        dashboard.templating.list.filter(({ name }) => name in variables).map((variable) =>
-          variablePicker(variable, variables[variable.name], change)),
-        rangePicker(query, change)));
+    render(
+      toolbar,
+      h(
+        "nav",
+        { class: "tabs", "aria-label": "Dashboards" },
+        all.map((one) =>
+          h(
+            "a",
+            {
+              href: `#/dashboards/${one.uid}?${query}`,
+              "aria-current": one === dashboard && "page",
+            },
+            shortTitle(one),
+          ),
+        ),
+      ),
+      h(
+        "div",
+        { class: "tools" },
+        h(
+          "div",
+          { class: "legend", role: "group", "aria-label": "Annotations" },
+          dashboard.annotations.list.map(({ name, iconColor }) =>
+            button([swatch({ color: iconColor }), name], () => toggleMarks(name), {
+              class: "mark",
+              "aria-pressed": String(!hiddenMarks.has(name)),
+              title: "Mark these on the charts",
+            }),
+          ),
+        ),
+        dashboard.templating.list
+          .filter(({ name }) => name in variables)
+          .map((variable) => variablePicker(variable, variables[variable.name], change)),
+        rangePicker(query, change),
+      ),
+    );
   }
 
   drawToolbar();
@@ -77,15 +112,21 @@ function dashboardView(dashboard, all, query, signal) {
 function variablePicker({ name, label, includeAll }, { options, chosen }, change) {
   const values = [...new Set([...options, chosen].filter(Boolean))].map((value) => [value, value]);
   const onchange = (event) => change({ [`var-${name}`]: event.target.value });
-  return field(label, select({ onchange }, includeAll ? [["", "All"], ...values] : values, chosen ?? ""));
+  return field(
+    label,
+    select({ onchange }, includeAll ? [["", "All"], ...values] : values, chosen ?? ""),
+  );
 }
 
 function rangePicker(query, change) {
   const seconds = Number(query.get("seconds") ?? DEFAULT_SECONDS);
   const end = Number(query.get("end"));
   if (end && seconds) {
-    return button([icon("play"), `${clock(end - seconds)} to ${clock(end)}: back to live`],
-      () => change({ seconds: null, end: null }), { class: "primary" });
+    return button(
+      [icon("play"), `${clock(end - seconds)} to ${clock(end)}: back to live`],
+      () => change({ seconds: null, end: null }),
+      { class: "primary" },
+    );
   }
   const onchange = (event) => change({ seconds: event.target.value, end: null });
   return select({ "aria-label": "Time range", onchange }, RANGES, seconds);

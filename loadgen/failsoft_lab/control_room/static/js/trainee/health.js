@@ -30,10 +30,12 @@ export function figures({ sent, p95, failed, unsent }) {
   if (sent == null) return "no figures";
   if (!sent && !unsent) return "no calls";
   const failing = failed > 0 && `${share(failed / sent)} fail`;
-  const parts = unsent > sent
-    ? [`${perSecond(unsent)} not sent`, failing]
-    : [perSecond(sent), p95 > 0 && `p95 ${seconds(p95)}`, failing];
+  const parts =
+    unsent > sent
+      ? [`${perSecond(unsent)} not sent`, failing]
+      : [perSecond(sent), p95 > 0 && `p95 ${seconds(p95)}`, failing];
   return parts.filter(Boolean).join(" · ");
 }
 
-export const providerLink = (name) => `#/dashboards/failsoft-providers?var-provider=${encodeURIComponent(name)}`;
+export const providerLink = (name) =>
+  `#/dashboards/failsoft-providers?var-provider=${encodeURIComponent(name)}`;

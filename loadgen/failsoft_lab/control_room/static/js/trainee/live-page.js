@@ -17,13 +17,16 @@ export function showLive({ root, signal }) {
     h("h1", { class: "unseen" }, "Live"),
     headlines,
     h("div", { class: "live" }, serviceMap(signal), h("div", { class: "card" }, alerts)),
-    graphs);
+    graphs,
+  );
 
   watchNow((now) => render(alerts, alertSection("page", now), alertSection("ticket", now)), signal);
   load("room/dashboards", {
     signal,
     show({ dashboards: [overview] }) {
-      const stats = overview.panels.filter((panel) => panel.type === "stat").map((panel) => panel.title);
+      const stats = overview.panels
+        .filter((panel) => panel.type === "stat")
+        .map((panel) => panel.title);
       headlines.append(excerpt(overview, stats, { signal }));
       graphs.append(excerpt(overview, GRAPHS, { signal }));
     },

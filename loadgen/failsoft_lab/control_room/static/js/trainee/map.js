@@ -23,35 +23,62 @@ export function serviceMap(signal) {
   signal.addEventListener("abort", () => resizing.disconnect());
 
   watchNow(({ service, providers }) => {
-    render(nodes, serviceNode(service), Object.entries(GROUPS).map(([group, [title, meaning]]) =>
-      h("div", { class: `group ${group}`, role: "group", "aria-label": title },
-        h("h3", {}, title, h("small", {}, meaning)),
-        providers.filter((provider) => provider.group === group).map(providerNode))));
+    render(
+      nodes,
+      serviceNode(service),
+      Object.entries(GROUPS).map(([group, [title, meaning]]) =>
+        h(
+          "div",
+          { class: `group ${group}`, role: "group", "aria-label": title },
+          h("h3", {}, title, h("small", {}, meaning)),
+          providers.filter((provider) => provider.group === group).map(providerNode),
+        ),
+      ),
+    );
     rewire();
   }, signal);
-  return h("section", { class: "card map", "aria-label": "The service and its providers" }, wires, nodes);
+  return h(
+    "section",
+    { class: "card map", "aria-label": "The service and its providers" },
+    wires,
+    nodes,
+  );
 }
 
 function serviceNode(service) {
   const fact = (name, value, format) =>
     h("div", {}, h("dt", {}, name), h("dd", {}, value == null ? "–" : format(value)));
-  return h("a", { class: `node service ${HEALTH[service.health].tone}`, href: "#/dashboards" },
+  return h(
+    "a",
+    { class: `node service ${HEALTH[service.health].tone}`, href: "#/dashboards" },
     h("strong", {}, "Checkout service"),
     healthBadge(service),
-    h("dl", {},
+    h(
+      "dl",
+      {},
       fact("Requests", service.requests, perSecond),
       fact("Errors", service.errors, share),
       fact("Partial", service.partial, share),
-      fact("Loop lag", service.lag, seconds)),
-    service.replicas > 1 && h("small", {}, `${service.replicas_up} of ${plural(service.replicas, "replica")} up`));
+      fact("Loop lag", service.lag, seconds),
+    ),
+    service.storage_up === false && h("small", {}, "Its database is failing"),
+    service.replicas > 1 &&
+      h("small", {}, `${service.replicas_up} of ${plural(service.replicas, "replica")} up`),
+  );
 }
 
 function providerNode(provider) {
   const { name, group, zone, health, breaker } = provider;
   const compact = COMPACT_GROUPS.includes(group);
-  const summary = [HEALTH[health].text, figures(provider), breaker && `breaker ${breaker.replace("_", "-")}`, `zone ${zone}`];
+  const summary = [
+    HEALTH[health].text,
+    figures(provider),
+    breaker && `breaker ${breaker.replace("_", "-")}`,
+    `zone ${zone}`,
+  ];
   const label = `${name}: ${summary.filter(Boolean).join(", ")}`;
-  return h("a",
+  return h(
+    "a",
     {
       class: `node ${HEALTH[health].tone}`,
       href: providerLink(name),
@@ -64,5 +91,6 @@ function providerNode(provider) {
     },
     h("strong", {}, group === "carriers" ? name.replace("carrier-", "") : name),
     healthBadge(provider, { short: compact }),
-    !compact && h("small", {}, figures(provider)));
+    !compact && h("small", {}, figures(provider)),
+  );
 }

@@ -10,7 +10,11 @@ import { showTraces } from "./traces-page.js";
 export const TRAINEE_PAGES = [
   { path: "", title: "Live", show: showLive },
   { path: "dashboards", title: "Dashboards", show: showDashboard },
-  { path: "alerts", title: "Alerts", show: (visit) => (visit.subject ? showAlert : showAlerts)(visit) },
+  {
+    path: "alerts",
+    title: "Alerts",
+    show: (visit) => (visit.subject ? showAlert : showAlerts)(visit),
+  },
   { path: "switches", title: "Switches", show: showSwitches },
   { path: "traces", title: "Traces", show: showTraces },
 ];

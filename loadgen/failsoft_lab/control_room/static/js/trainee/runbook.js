@@ -11,5 +11,9 @@ export const runbook = ({ content }) => [
 function element(node) {
   if (typeof node === "string") return node;
   // A long command scrolls sideways, which the keyboard can do only with the focus on it.
-  return h(node.tag, { href: node.href, tabindex: node.tag === "pre" && 0 }, node.children.map(element));
+  return h(
+    node.tag,
+    { href: node.href, tabindex: node.tag === "pre" && 0 },
+    node.children.map(element),
+  );
 }

@@ -9,7 +9,8 @@ import { switchButton } from "./switch-button.js";
 const MOST_OTHERS = 5;
 
 export function suspects(labels, { providers, flags, service }, reason) {
-  const isNamed = ({ name, zone }) => name === labels.provider || zone === labels.zone;
+  const isNamed = ({ name, zone }) =>
+    labels.provider ? name === labels.provider : zone === labels.zone;
   const named = providers.filter(isNamed);
   const others = providers.filter((provider) => !isNamed(provider) && isTroubled(provider));
   const flagOf = ({ switches }) => {
@@ -17,36 +18,77 @@ export function suspects(labels, { providers, flags, service }, reason) {
     return own.find((flag) => !flag.enabled) ?? own.find((flag) => flag.name === switches[0]);
   };
   const shown = [...named, ...others].map(flagOf);
-  const switches = flags?.filter((flag) => (flag.name === labels.flag || !flag.enabled) && !shown.includes(flag)) ?? [];
+  const switches =
+    flags?.filter(
+      (flag) => (flag.name === labels.flag || !flag.enabled) && !shown.includes(flag),
+    ) ?? [];
   const item = (provider) => providerItem(provider, flagOf(provider), reason);
   return [
+    service.storage_up === false &&
+      h(
+        "div",
+        { class: "suspect" },
+        h("div", {}, h("strong", {}, "The database"), healthBadge({ health: "erring" })),
+      ),
     named.map(item),
     named.length > 0 && others.length > 0 && h("h3", {}, "Also unwell"),
     others.slice(0, MOST_OTHERS).map(item),
-    others.length > MOST_OTHERS && h("a", { class: "more", href: "#/" }, `${others.length - MOST_OTHERS} more on the map`, icon("arrow")),
+    others.length > MOST_OTHERS &&
+      h(
+        "a",
+        { class: "more", href: "#/" },
+        `${others.length - MOST_OTHERS} more on the map`,
+        icon("arrow"),
+      ),
     switches.map((flag) => switchItem(flag, reason)),
     shown.length + switches.length === 0 &&
-      empty(service.health === "away" || !flags ? "Nothing: it does not answer." : "No provider is unwell, and every switch is on."),
-    service.parked > 0 && h("a", { class: "more", href: "#/switches" }, `Parked jobs to retry: ${service.parked}`, icon("arrow")),
+      empty(
+        service.health === "away" || !flags
+          ? "Nothing: it does not answer."
+          : "No provider is unwell, and every switch is on.",
+      ),
+    service.parked > 0 &&
+      h(
+        "a",
+        { class: "more", href: "#/switches" },
+        `Parked jobs to retry: ${service.parked}`,
+        icon("arrow"),
+      ),
   ];
 }
 
 function providerItem(provider, flag, reason) {
-  const consequence = provider.switches.length ? flag?.description : "Critical: it has no fallback and no switch.";
-  return h("div", { class: `suspect ${HEALTH[provider.health].tone}`, "data-key": provider.name },
-    h("div", {},
+  const consequence = provider.switches.length
+    ? flag?.description
+    : "Critical: it has no fallback and no switch.";
+  return h(
+    "div",
+    { class: `suspect ${HEALTH[provider.health].tone}`, "data-key": provider.name },
+    h(
+      "div",
+      {},
       h("a", { href: providerLink(provider.name) }, provider.name),
       healthBadge(provider),
-      h("span", {}, figures(provider))),
+      h("span", {}, figures(provider)),
+    ),
     h("small", {}, flag?.enabled === false ? offBecause(flag) : consequence),
-    flag && switchButton(flag, { reason, label: flag.name }));
+    flag && switchButton(flag, { reason, label: flag.name }),
+  );
 }
 
 function switchItem(flag, reason) {
-  return h("div", { class: "suspect info", "data-key": `flag ${flag.name}` },
-    h("div", {}, h("strong", {}, flag.name), healthBadge({ health: flag.enabled ? "healthy" : "off" })),
+  return h(
+    "div",
+    { class: "suspect info", "data-key": `flag ${flag.name}` },
+    h(
+      "div",
+      {},
+      h("strong", {}, flag.name),
+      healthBadge({ health: flag.enabled ? "healthy" : "off" }),
+    ),
     h("small", {}, flag.enabled ? flag.description : offBecause(flag)),
-    switchButton(flag, { reason, label: flag.name }));
+    switchButton(flag, { reason, label: flag.name }),
+  );
 }
 
 const offBecause = ({ actor, reason }) => `Switched off by ${actor}: ${reason}`;

@@ -7,17 +7,31 @@ import { icon } from "../icons.js";
 import { button, field, select } from "../parts.js";
 import { toast } from "../toast.js";
 
-const DURATIONS = [["", "Until someone switches it on"], [120, "2 minutes"], [600, "10 minutes"], [3600, "1 hour"]];
+const DURATIONS = [
+  ["", "Until someone switches it on"],
+  [120, "2 minutes"],
+  [600, "10 minutes"],
+  [3600, "1 hour"],
+];
 
 /** `reason` is offered to whoever switches it off. */
 export function switchButton(flag, { reason = "", label = "" } = {}) {
   const action = flag.enabled ? "Switch off" : "Switch on";
-  return button([icon("power"), `${action} ${label}`.trim()], () => confirm(flag, action, flag.enabled ? reason : ""),
-    { class: flag.enabled ? "small" : "small primary", "aria-label": `${action} ${flag.name}` });
+  return button(
+    [icon("power"), `${action} ${label}`.trim()],
+    () => confirm(flag, action, flag.enabled ? reason : ""),
+    { class: flag.enabled ? "small" : "small primary", "aria-label": `${action} ${flag.name}` },
+  );
 }
 
 function confirm({ name, enabled, description }, action, reason) {
-  const why = h("input", { name: "reason", value: reason, required: enabled, maxlength: 200, autocomplete: "off" });
+  const why = h("input", {
+    name: "reason",
+    value: reason,
+    required: enabled,
+    maxlength: 200,
+    autocomplete: "off",
+  });
   ask({
     title: `${action} ${name}?`,
     lead: enabled ? description : "This takes effect at once, on every replica.",

@@ -14,20 +14,38 @@ const ACTIONS = { on: "switched on", off: "switched off", retry: "retried", expi
 export function showSwitches({ root, signal }) {
   const [switches, parked, audit] = [h("div", { class: "switches" }), h("div"), h("div")];
   root.append(
-    heading("Kill switches", "A switch stops the calls to one provider and serves its fallback. Critical providers have none."),
-    h("div", { class: "columns wide-left" },
+    heading(
+      "Kill switches",
+      "A switch stops the calls to one provider and serves its fallback. Critical providers have none.",
+    ),
+    h(
+      "div",
+      { class: "columns wide-left" },
       h("div", { class: "card" }, switches),
-      h("div", { class: "stack" }, card("Parked jobs", parked), card("Audit trail", audit))));
+      h("div", { class: "stack" }, card("Parked jobs", parked), card("Audit trail", audit)),
+    ),
+  );
 
-  watchNow((now) => render(switches, now.flags
-    ? table(["Switch", "State", "While it is off", ""], now.flags.map((flag) => switchRow(flag, now)))
-    : empty("Not known while the service is away.")), signal);
-  const follow = (path, parent, view) => poll(path, {
-    everyMs: 3000,
+  watchNow(
+    (now) =>
+      render(
+        switches,
+        now.flags
+          ? table(
+              ["Switch", "State", "While it is off", ""],
+              now.flags.map((flag) => switchRow(flag, now)),
+            )
+          : empty("Not known while the service is away."),
+      ),
     signal,
-    show: (answer) => render(parent, view(answer)),
-    fail: () => render(parent, empty("Not known while the service is away.")),
-  });
+  );
+  const follow = (path, parent, view) =>
+    poll(path, {
+      everyMs: 3000,
+      signal,
+      show: (answer) => render(parent, view(answer)),
+      fail: () => render(parent, empty("Not known while the service is away.")),
+    });
   follow("room/parked-jobs", parked, parkedJobs);
   follow("room/audit", audit, auditTrail);
 }
@@ -35,31 +53,74 @@ export function showSwitches({ root, signal }) {
 function switchRow(flag, { providers, at }) {
   const provider = providers.find(({ name }) => name === flag.name);
   const expiry = flag.expires_at ? `, back on in ${span(flag.expires_at - at)}` : "";
-  return row(flag.name,
+  return row(
+    flag.name,
     flag.name,
     flag.enabled
-      ? [badge("good bare", "check", "On"), provider && isTroubled(provider) && healthBadge(provider)]
+      ? [
+          badge("good bare", "check", "On"),
+          provider && isTroubled(provider) && healthBadge(provider),
+        ]
       : badge("info solid", "power", "Off"),
-    [flag.description, !flag.enabled && h("q", {}, `${flag.reason} (${flag.actor}, ${clock(flag.changed_at)}${expiry})`)],
-    switchButton(flag));
+    [
+      flag.description,
+      !flag.enabled && [
+        h("q", {}, flag.reason),
+        h("small", {}, `${flag.actor} at ${clock(flag.changed_at)}${expiry}`),
+      ],
+    ],
+    switchButton(flag),
+  );
 }
 
 function parkedJobs({ jobs }) {
   if (!jobs.length) return empty("No job is parked.");
   const retry = (ids) => act("Back in the queue.", "POST", "room/parked-jobs/retry", { ids });
   return [
-    button(`Retry these ${jobs.length}`, () => retry(jobs.map((job) => job.id)), { class: "small corner" }),
-    h("ol", { class: "log" }, jobs.map(({ id, kind, destination, last_error: error }) =>
-      h("li", { "data-key": id },
-        button("Retry", () => retry([id]), { class: "small", "aria-label": `Retry ${id}` }),
-        h("div", {}, h("b", {}, kind), ` to ${destination} `, h("code", {}, id), h("q", {}, error))))),
+    button(`Retry these ${jobs.length}`, () => retry(jobs.map((job) => job.id)), {
+      class: "small corner",
+    }),
+    h(
+      "ol",
+      { class: "log" },
+      jobs.map(({ id, kind, destination, last_error: error }) =>
+        h(
+          "li",
+          { "data-key": id },
+          button("Retry", () => retry([id]), { class: "small", "aria-label": `Retry ${id}` }),
+          h(
+            "div",
+            {},
+            h("b", {}, kind),
+            ` to ${destination} `,
+            h("code", {}, id),
+            h("q", {}, error),
+          ),
+        ),
+      ),
+    ),
   ];
 }
 
 function auditTrail({ entries }) {
   if (!entries.length) return empty("No one has touched a switch yet.");
-  return h("ol", { class: "log", tabindex: 0, "aria-label": "Audit trail" }, entries.map(({ at, actor, action, subject, reason }) =>
-    h("li", { "data-key": `${at} ${subject}` },
-      h("time", {}, clock(at)),
-      h("div", {}, h("b", {}, actor), ` ${ACTIONS[action] ?? action} `, h("b", {}, subject), reason && h("q", {}, reason)))));
+  return h(
+    "ol",
+    { class: "log", tabindex: 0, "aria-label": "Audit trail" },
+    entries.map(({ at, actor, action, subject, reason }) =>
+      h(
+        "li",
+        { "data-key": `${at} ${subject}` },
+        h("time", {}, clock(at)),
+        h(
+          "div",
+          {},
+          h("b", {}, actor),
+          ` ${ACTIONS[action] ?? action} `,
+          h("b", {}, subject),
+          reason && h("q", {}, reason),
+        ),
+      ),
+    ),
+  );
 }

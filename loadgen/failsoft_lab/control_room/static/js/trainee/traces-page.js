@@ -12,13 +12,24 @@ const RETRY_WHILE_EMPTY_MS = 2000;
 export function showTraces({ root, signal }) {
   const list = h("div", { class: "card traces", role: "group", "aria-label": "Requests" });
   const detail = h("section", { class: "card", "aria-label": "Trace" });
-  const filter = h("input", { type: "search", placeholder: "Route, provider or trace id", "aria-label": "Filter", oninput: draw });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Route, provider or trace id",
+    "aria-label": "Filter",
+    oninput: draw,
+  });
   let traces = [];
   let chosenId = null;
   let retry = null;
   root.append(
-    heading("Traces", "The latest requests that were degraded, failed or slow.", filter, button([icon("probe"), "Refresh"], refresh)),
-    h("div", { class: "columns wide-right" }, list, detail));
+    heading(
+      "Traces",
+      "The latest requests that were degraded, failed or slow.",
+      filter,
+      button([icon("probe"), "Refresh"], refresh),
+    ),
+    h("div", { class: "columns wide-right" }, list, detail),
+  );
 
   function refresh() {
     clearTimeout(retry);
@@ -36,12 +47,23 @@ export function showTraces({ root, signal }) {
   function draw() {
     const wanted = filter.value.trim().toLowerCase();
     const matching = traces.filter((trace) =>
-      `${trace.name} ${trace.trace_id} ${trace.status} ${missing(trace)}`.toLowerCase().includes(wanted));
+      `${trace.name} ${trace.trace_id} ${trace.status} ${missing(trace)}`
+        .toLowerCase()
+        .includes(wanted),
+    );
     const chosen = matching.find((trace) => trace.trace_id === chosenId) ?? matching[0];
-    render(list, matching.length
-      ? matching.map((trace) => listItem(trace, trace === chosen, choose))
-      : empty(traces.length ? "No request matches." : "No request has been degraded, failed or slow."));
-    render(detail, chosen ? waterfall(chosen, verdict(chosen)) : empty("A request's spans are shown here."));
+    render(
+      list,
+      matching.length
+        ? matching.map((trace) => listItem(trace, trace === chosen, choose))
+        : empty(
+            traces.length ? "No request matches." : "No request has been degraded, failed or slow.",
+          ),
+    );
+    render(
+      detail,
+      chosen ? waterfall(chosen, verdict(chosen)) : empty("A request's spans are shown here."),
+    );
   }
 
   function choose(trace) {
@@ -56,13 +78,19 @@ const missing = ({ degraded }) => (degraded.length ? `without ${degraded.join(",
 
 function verdict({ status, degraded }) {
   if (status >= 500) return badge("bad", "cross", `Failed ${status}`);
-  return degraded.length ? badge("warn", "warning", `Partial ${status}`) : badge("quiet", "clock", `Slow ${status}`);
+  return degraded.length
+    ? badge("warn", "warning", `Partial ${status}`)
+    : badge("quiet", "clock", `Slow ${status}`);
 }
 
 const listItem = (trace, isChosen, choose) =>
-  button([
-    h("strong", {}, trace.name),
-    h("b", {}, seconds(trace.duration)),
-    h("small", {}, [clock(trace.start), missing(trace)].filter(Boolean).join(" · ")),
-    verdict(trace),
-  ], () => choose(trace), { "data-key": trace.trace_id, "aria-pressed": String(isChosen) });
+  button(
+    [
+      h("strong", {}, trace.name),
+      h("b", {}, seconds(trace.duration)),
+      h("small", {}, [clock(trace.start), missing(trace)].filter(Boolean).join(" · ")),
+      verdict(trace),
+    ],
+    () => choose(trace),
+    { "data-key": trace.trace_id, "aria-pressed": String(isChosen) },
+  );

@@ -16,21 +16,35 @@ export function drawWires(canvas, nodes) {
   };
   // Wires overlap near the service, and the troubled ones must end up on top.
   const weight = (node) => TONES_BY_WEIGHT.indexOf(node.dataset.tone);
-  const providers = [...nodes.querySelectorAll(".group .node")].sort((a, b) => weight(a) - weight(b));
-  render(canvas, providers.map((node) => {
-    const { path, end } = (node.closest(".carriers") ? downward : sideways)(box(service), box(node));
-    const { key, tone, breaker, cut } = node.dataset;
-    const dead = breaker === "open" || cut !== undefined;
-    return svg("g", { class: `${tone} ${dead ? "dead" : ""}`, "data-key": key },
-      svg("path", { class: "wire", d: path }),
-      breakerSymbol(end, LEVER_DEGREES[breaker] ?? 0));
-  }));
+  const providers = [...nodes.querySelectorAll(".group .node")].sort(
+    (a, b) => weight(a) - weight(b),
+  );
+  render(
+    canvas,
+    providers.map((node) => {
+      const { path, end } = (node.closest(".carriers") ? downward : sideways)(
+        box(service),
+        box(node),
+      );
+      const { key, tone, breaker, cut } = node.dataset;
+      const dead = breaker === "open" || cut !== undefined;
+      return svg(
+        "g",
+        { class: `${tone} ${dead ? "dead" : ""}`, "data-key": key },
+        svg("path", { class: "wire", d: path }),
+        breakerSymbol(end, LEVER_DEGREES[breaker] ?? 0),
+      );
+    }),
+  );
 }
 
 function sideways(from, to) {
   const direction = to.x > from.x ? 1 : -1;
   const [x1, y1] = [direction > 0 ? from.right : from.left, from.y + from.height / 2];
-  const [x2, y2] = [(direction > 0 ? to.left : to.right) - direction * BREAKER_PX, to.y + to.height / 2];
+  const [x2, y2] = [
+    (direction > 0 ? to.left : to.right) - direction * BREAKER_PX,
+    to.y + to.height / 2,
+  ];
   const bend = (x1 + x2) / 2;
   return {
     path: `M${x1} ${y1}C${bend} ${y1} ${bend} ${y2} ${x2} ${y2}`,
@@ -50,8 +64,11 @@ function downward(from, to) {
 }
 
 const breakerSymbol = (transform, degrees) =>
-  svg("g", { transform },
+  svg(
+    "g",
+    { transform },
     svg("path", { d: `M0 0h3M19 0H${BREAKER_PX}` }),
     svg("path", { class: "lever", d: "M3 0h16", transform: `rotate(${-degrees} 3 0)` }),
     svg("circle", { cx: 3, r: 2.2 }),
-    svg("circle", { cx: 19, r: 2.2 }));
+    svg("circle", { cx: 19, r: 2.2 }),
+  );

@@ -9,25 +9,44 @@ import { load, poll } from "../poll.js";
 import { act } from "../toast.js";
 import { drillRun } from "./drill-run.js";
 
-const SIDES = [["", "Without, then with"], ["without", "Only without"], ["with", "Only with"]];
+const SIDES = [
+  ["", "Without, then with"],
+  ["without", "Only without"],
+  ["with", "Only with"],
+];
 
 export function showDrills({ root, signal }) {
   const list = h("div", { class: "card drills" });
-  const [status, watched] = [h("section", { class: "card run", "aria-label": "The drill" }), h("div")];
-  const length = select({ onchange: () => learn({}) }, [["quick", "Quick"], ["full", "Full"]]);
+  const [status, watched] = [
+    h("section", { class: "card run", "aria-label": "The drill" }),
+    h("div"),
+  ];
+  const length = select({ onchange: () => learn({}) }, [
+    ["quick", "Quick"],
+    ["full", "Full"],
+  ]);
   const sides = select({ onchange: () => learn({}) }, SIDES);
   const known = { drills: null, run: null, dashboards: null };
   let watching = { name: null, stop: new AbortController() };
   root.append(
-    heading("Drills", "Each runs twice on this lab, without its defenses and with them. The whole class sees it on the dashboards.",
-      h("div", { class: "toolbar" }, field("Length", length), field("Defenses", sides))),
-    h("div", { class: "columns wide-right" }, list, h("div", { class: "stack" }, status, watched)));
+    heading(
+      "Drills",
+      "Each runs twice on this lab, without its defenses and with them. The whole class sees it on the dashboards.",
+      h("div", { class: "toolbar" }, field("Length", length), field("Defenses", sides)),
+    ),
+    h("div", { class: "columns wide-right" }, list, h("div", { class: "stack" }, status, watched)),
+  );
 
   function learn(news) {
     const { drills, run, dashboards } = Object.assign(known, news);
     if (!drills || !run || !dashboards) return;
     const current = drills.find(({ name }) => name === run.drill);
-    render(list, drills.map((drill) => drillItem(drill, run, { quick: length.value === "quick", only: sides.value || null })));
+    render(
+      list,
+      drills.map((drill) =>
+        drillItem(drill, run, { quick: length.value === "quick", only: sides.value || null }),
+      ),
+    );
     render(status, drillRun(run, current));
     if (current && current.name !== watching.name) watch(current, dashboards);
   }
@@ -36,7 +55,13 @@ export function showDrills({ root, signal }) {
     watching.stop.abort();
     watching = { name, stop: new AbortController() };
     const options = { signal: AbortSignal.any([signal, watching.stop.signal]) };
-    watched.replaceChildren(excerpt(dashboards.find(({ uid }) => uid === dashboard), [panel], options));
+    watched.replaceChildren(
+      excerpt(
+        dashboards.find(({ uid }) => uid === dashboard),
+        [panel],
+        options,
+      ),
+    );
   }
 
   const fail = (refusal) => render(status, empty(refusal.message));
@@ -50,9 +75,16 @@ function drillItem(drill, run, { quick, only }) {
   const start = () => act(`${name} has started.`, "POST", "drills/run", { name, quick, only });
   const runs = only ? sides.filter((side) => side === only).length : sides.length;
   const seconds = ((quick ? drill.quick_seconds : drill.seconds) * runs) / sides.length;
-  return h("article", { "data-key": name, "aria-current": name === run.drill && "true" },
+  return h(
+    "article",
+    { "data-key": name, "aria-current": name === run.drill && "true" },
     h("strong", {}, name),
     h("small", {}, runs > 0 && span(seconds)),
-    button([icon("play"), "Run"], start, { class: "small", disabled: run.state === "running" || !runs, "aria-label": `Run ${name}` }),
-    h("p", {}, title));
+    button([icon("play"), "Run"], start, {
+      class: "small",
+      disabled: run.state === "running" || !runs,
+      "aria-label": `Run ${name}`,
+    }),
+    h("p", {}, title),
+  );
 }

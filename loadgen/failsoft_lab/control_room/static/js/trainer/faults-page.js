@@ -13,29 +13,51 @@ import { editFault } from "./fault-form.js";
 import { trafficControl } from "./traffic.js";
 
 const ALL_CARRIERS = "carriers";
-const PRESETS = {
-  Slow: { latency_ms: 420 },
+// Slow, yet inside the timeout, so that no defense steps in.
+const SLOW_SHARE_OF_TIMEOUT = 0.85;
+
+const presetsFor = ({ timeout = 0.5 }) => ({
+  Slow: { latency_ms: Math.round(1000 * timeout * SLOW_SHARE_OF_TIMEOUT) },
   Flaky: { error_rate: 0.3 },
   Down: { error_rate: 1 },
   Hang: { hang: true },
   Garbage: { garbage_rate: 0.3 },
-};
+});
 
 export function showFaults({ root, signal }) {
   const list = h("div", { class: "card faults" });
   const known = { providers: null, faults: null, form: null };
   root.append(
-    heading("Faults", "A fault takes effect on the next call. The other pages show only what the service makes of it.",
-      trafficControl(signal), button([icon("probe"), "Reset the lab"], reset)),
-    list);
+    heading(
+      "Faults",
+      "A fault takes effect on the next call. The other pages show only what the service makes of it.",
+      trafficControl(signal),
+      button([icon("probe"), "Reset the lab"], reset),
+    ),
+    list,
+  );
 
   function learn(news) {
     const { providers, faults, form } = Object.assign(known, news);
     if (!providers || !faults || !form) return;
     const carriers = providers.filter(({ group }) => group === "carriers");
-    const everyCarrier = { name: ALL_CARRIERS, members: carriers.map(({ name }) => name) };
-    const rows = [...providers.filter((provider) => !carriers.includes(provider)), everyCarrier, ...carriers];
-    render(list, table(["Provider", "The service sees", "Injected", ""], rows.map((one) => faultRow(one, faults, form))));
+    const everyCarrier = {
+      name: ALL_CARRIERS,
+      timeout: carriers[0]?.timeout,
+      members: carriers.map(({ name }) => name),
+    };
+    const rows = [
+      ...providers.filter((provider) => !carriers.includes(provider)),
+      everyCarrier,
+      ...carriers,
+    ];
+    render(
+      list,
+      table(
+        ["Provider", "The service sees", "Injected", ""],
+        rows.map((one) => faultRow(one, faults, form)),
+      ),
+    );
   }
 
   watchNow(({ providers }) => learn({ providers }), signal);
@@ -55,18 +77,29 @@ function faultRow(provider, faults, form) {
   const { name, members = [name] } = provider;
   const fault = faults[name] ?? {};
   const path = `faults/${name}`;
-  const action = (label, onclick, props) => button(label, onclick, { class: "small", "aria-label": `${label}: ${name}`, ...props });
-  const presets = Object.entries(PRESETS).map(([label, preset]) =>
-    action(label, () => act(`${name}: ${label.toLowerCase()}.`, "PUT", path, preset),
-      { title: settings(preset).join(", "), "aria-pressed": String(settings(preset).join() === settings(fault).join()) }));
-  return row(name,
+  const action = (label, onclick, props) =>
+    button(label, onclick, { class: "small", "aria-label": `${label}: ${name}`, ...props });
+  const presets = Object.entries(presetsFor(provider)).map(([label, preset]) =>
+    action(label, () => act(`${name}: ${label.toLowerCase()}.`, "PUT", path, preset), {
+      title: settings(preset).join(", "),
+      "aria-pressed": String(settings(preset).join() === settings(fault).join()),
+    }),
+  );
+  return row(
+    name,
     name === ALL_CARRIERS ? "all ten carriers" : name,
     provider.health && [healthBadge(provider), h("small", {}, figures(provider))],
     settings(fault).map((setting) => h("code", { class: "injected" }, setting)),
-    h("div", { class: "tools" },
+    h(
+      "div",
+      { class: "tools" },
       h("div", { class: "segments" }, presets),
       action("Edit", () => editFault(name, fault, form.operations[members[0]], form.fields)),
-      action("Clear", () => act(`${name} is well again.`, "DELETE", path), { disabled: !members.some((one) => one in faults) })));
+      action("Clear", () => act(`${name} is well again.`, "DELETE", path), {
+        disabled: !members.some((one) => one in faults),
+      }),
+    ),
+  );
 }
 
 const settings = ({ operations = {}, ...own }, prefix = "") => [

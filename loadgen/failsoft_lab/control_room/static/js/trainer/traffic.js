@@ -7,7 +7,12 @@ import { act } from "../toast.js";
 
 export function trafficControl(signal) {
   const rate = h("input", { type: "number", min: 0, step: "any", required: true });
-  const form = h("form", { class: "toolbar traffic", onsubmit }, field("Requests a second", rate), h("button", {}, "Set"));
+  const form = h(
+    "form",
+    { class: "toolbar traffic", onsubmit },
+    field("Requests a second", rate),
+    h("button", {}, "Set"),
+  );
   let shown = null;
 
   function onsubmit(event) {
