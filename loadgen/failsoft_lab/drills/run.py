@@ -89,7 +89,8 @@ class Run:
     async def _compare_metrics(self, lab: LabClient) -> None:
         recording = self.recording
         counters = agreement.Counters(await lab.admin.metrics())
-        recording.disagreements += agreement.disagreements_with_clients(counters, recording)
+        with_clients = agreement.disagreements_with_clients(counters, recording)
+        recording.disagreements += await asyncio.to_thread(lambda: list(with_clients))
         if self.side == "with" and recording.restarted_at is None:
             before, after = recording.samples[0].calls, await lab.calls()
             recording.disagreements += agreement.disagreements_with_providers(

@@ -53,10 +53,11 @@ class Suite:
 
     async def _drill(self, venue: Venue, plan: Plan, crowded: bool) -> Judgement:
         judgement = await self._attempt(venue, plan, alone=self._options.hold is not None)
+        self._on_judged(judgement)
         if judgement.verdict == "inconclusive" and crowded:
             judgement = await self._attempt(venue, plan, alone=True)
             judgement.notes.append("Run again alone: beside other drills the load fell behind.")
-        self._on_judged(judgement)
+            self._on_judged(judgement)
         return judgement
 
     async def _attempt(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
@@ -70,7 +71,8 @@ class Suite:
             for run in runs:
                 run.recording.sustained_rate = rate
                 group.create_task(self._perform(venue, run, alone))
-        judgement = judge(plan, seed, {run.side: run.recording for run in runs})
+        recordings = {run.side: run.recording for run in runs}
+        judgement = await asyncio.to_thread(judge, plan, seed, recordings)
         judgement.notes.extend([] if pinned else [NOT_PINNED])
         return judgement
 

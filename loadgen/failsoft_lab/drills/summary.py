@@ -46,7 +46,8 @@ def coverage_entry(findings: Sequence[Finding]) -> Entry:
         "notes": [],
         "checks": _checks(findings),
         "table": _table(findings),
-        **dict.fromkeys(SIDES),
+        "without": None,
+        "with": None,
     }
 
 
@@ -61,7 +62,13 @@ def _checks(findings: Sequence[Finding]) -> list[dict[str, Any]]:
 def _table(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
     for finding in findings:
-        empty = {"name": finding.name, **dict.fromkeys(SIDES), "expected": {}, "passed": {}}
+        empty: dict[str, Any] = {
+            "name": finding.name,
+            "without": None,
+            "with": None,
+            "expected": {},
+            "passed": {},
+        }
         row = rows.setdefault(finding.name, empty)
         row[finding.side] = finding.shown
         if finding.passed is not None:

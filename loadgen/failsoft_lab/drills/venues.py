@@ -10,10 +10,10 @@ from typing import Protocol
 
 from failsoft_lab import cores
 from failsoft_lab.clients.lab import LabClient, Lease
+from failsoft_lab.drills.backstage import lab_backstage
 from failsoft_lab.drills.calibration import relative_mix
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.packing import Machine, resting_weight, weight
-from failsoft_lab.stack.private import private_lab
 
 BUSY_SHARE = 0.55
 """Of the cores. The rest is for labs that are starting, and keeps every process quick to wake."""
@@ -72,9 +72,7 @@ class PrivateLabs:
         resting = math.inf if alone else resting_weight(prometheus=prometheus)
         async with self._machine.share(needed) as shrink_to, AsyncExitStack() as stack:
             async with asyncio.TaskGroup() as group, self._starting:
-                lab = await stack.enter_async_context(
-                    private_lab(prometheus=prometheus, start_service=False)
-                )
+                lab = await stack.enter_async_context(lab_backstage(prometheus=prometheus))
                 lease = await stack.enter_async_context(lab.lease(f"drill {plan.name}"))
                 pinned = group.create_task(_freshen(lease, plan, seed))
                 # The wait for Prometheus that follows takes no CPU, so the next lab may start.
