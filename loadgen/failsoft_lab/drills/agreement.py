@@ -50,9 +50,9 @@ class Counters:
 
 
 def disagreements_with_clients(counters: Counters, recording: Recording) -> Iterator[str]:
-    since = recording.restarted_at or 0
-    answers = [a for a in recording.answers if a.kind in KINDS and a.at + a.latency >= since]
-    sure = [answer for answer in answers if answer.at >= since]
+    killed, ready = recording.restart or (0, 0)
+    answers = [a for a in recording.answers if a.kind in KINDS and a.at + a.latency >= killed]
+    sure = [answer for answer in answers if answer.at >= ready]
     unseen = sum(answer.attempts - (answer.status is not None) for answer in answers)
 
     def compare(what: str, counted: int, saw: Callable[[Answer], bool]) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import signal
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -134,9 +133,9 @@ def _state(state: str, drill: str | None) -> dict[str, Any]:
 
 
 async def _end(child: asyncio.subprocess.Process) -> None:
-    """As Ctrl-C would, so that the lab is back as it was by the time the child has gone."""
+    """Gently at first, so that the lab is back as it was by the time the child has gone."""
     with suppress(ProcessLookupError, TimeoutError):
-        child.send_signal(signal.SIGINT)
+        child.terminate()
         await asyncio.wait_for(child.wait(), STOP_WITHIN_SECONDS)
     with suppress(ProcessLookupError):
         child.kill()

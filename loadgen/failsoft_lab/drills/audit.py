@@ -9,6 +9,7 @@ from typing import cast
 from failsoft_lab.clients.json_api import Refused
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.answers import Answer
+from failsoft_lab.drills.patience import ask_patiently
 from failsoft_lab.drills.recording import Job, Recording
 from failsoft_lab.drills.vocabulary import RENEWALS, SHIPMENTS
 from failsoft_lab.simulators.catalog import CURRENCY
@@ -28,8 +29,6 @@ FINDINGS = {
 }
 PAID = ("paid", "shipped")
 LOOKUPS_AT_ONCE = 4
-LOOKUP_ATTEMPTS = 100
-LOOKUP_PAUSE_SECONDS = 0.1
 
 
 async def audit(lab: LabClient, recording: Recording) -> None:
@@ -37,7 +36,7 @@ async def audit(lab: LabClient, recording: Recording) -> None:
     ledger = cast("Ledger", await lab.ledger(since=recording.start))
     checkouts = [answer for answer in recording.answers if answer.purchase]
     statuses = await _statuses(lab, _order_ids(checkouts, ledger))
-    batches = [await lab.admin.call("GET", f"/batches/{batch}") for batch in recording.batches]
+    batches = [await ask_patiently(lab.admin, "GET", f"/batches/{b}") for b in recording.batches]
     declined = sum(batch["jobs"]["declined"] for batch in batches)
 
     recording.damage = order_damage(checkouts, statuses, ledger)
@@ -130,13 +129,10 @@ async def _statuses(lab: LabClient, orders: Iterable[str]) -> dict[str, str | No
     return statuses
 
 
-async def _status(lab: LabClient, order: str, attempts: int = LOOKUP_ATTEMPTS) -> str | None:
+async def _status(lab: LabClient, order: str) -> str | None:
     try:
-        return str((await lab.admin.call("GET", f"/orders/{order}"))["status"])
+        return str((await ask_patiently(lab.admin, "GET", f"/orders/{order}"))["status"])
     except Refused as refusal:
         if refusal.status == HTTPStatus.NOT_FOUND:
             return None
-        if refusal.status != HTTPStatus.SERVICE_UNAVAILABLE or attempts == 1:
-            raise
-    await asyncio.sleep(LOOKUP_PAUSE_SECONDS)
-    return await _status(lab, order, attempts - 1)
+        raise

@@ -9,6 +9,7 @@ import sys
 from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import Any
 
 import uvloop
 
@@ -35,7 +36,8 @@ async def lab_backstage(*, prometheus: bool) -> AsyncIterator[LabClient]:
     hosting = asyncio.wrap_future(thread.submit(lambda: uvloop.run(host())))
     thread.shutdown(wait=False)
     try:
-        await asyncio.wait([hosting, asyncio.wrap_future(ready)], return_when="FIRST_COMPLETED")
+        either: list[asyncio.Future[Any]] = [hosting, asyncio.wrap_future(ready)]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not hosting.done():
             async with LabClient(ready.result()) as lab:
                 yield lab

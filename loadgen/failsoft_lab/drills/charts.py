@@ -44,7 +44,7 @@ class Chart:
 
 def time_axis(recordings: Mapping[Side, Recording]) -> Axis:
     ends = (max(p.end for p in each.phases.values()) - each.start for each in recordings.values())
-    return Axis.reaching(max(ends), most_ticks=10)
+    return Axis.reaching(max(ends, default=0), most_ticks=10)
 
 
 def charts_of(drill: Drill, recordings: Mapping[Side, Recording]) -> list[Chart]:

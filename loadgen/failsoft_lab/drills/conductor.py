@@ -89,7 +89,7 @@ class Conductor:
             await _while(goes_on, MAX_SECONDS)
         if phase.action == "stop":
             await self._lease.start_service()
-            self._recording.restarted_at = time.time()
+            self._recording.restart = (stretch.start, time.time())
         over.set()
         await self.watcher.read_calls()
         stretch.end = time.time()
@@ -97,8 +97,9 @@ class Conductor:
     async def _act(self, phase: Phase) -> None:
         match phase.action:
             case "kill":
+                killed = time.time()
                 await self._lease.kill_service()
-                self._recording.restarted_at = time.time()
+                self._recording.restart = (killed, time.time())
             case "stop":
                 await self._lease.stop_service()
             case "retry-parked":

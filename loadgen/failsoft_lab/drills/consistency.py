@@ -89,8 +89,8 @@ def _in_check(drill: Drill, check: Check) -> Iterator[str]:
         known = ["without", *by_name]
         yield f"relative_to: unknown phase; {hint(str(check.relative_to), known)}"
     phases = [by_name[name] for name in check.during] or drill.phases
-    if all(check.after >= phase.lasts for phase in phases):
-        yield "after: leaves nothing of the phase"
+    if all(check.after + check.skip_last >= phase.lasts for phase in phases):
+        yield f"{'skip_last' if check.skip_last else 'after'}: leaves nothing of the phase"
     sent = {kind for phase in phases for kind in drill.traffic_in(phase)}
     if check.requests and not sent & set(check.requests):
         yield f"requests: no {' or '.join(check.requests)} is sent then"

@@ -102,6 +102,8 @@ class Check(Table):
     """Phases, by name. Unset, all of them."""
     after: Duration = default("0s")
     """Leaves out this much of the start of each of those phases."""
+    skip_last: Duration = default("0s")
+    """Leaves out this much of the end, where a slow request would meet the next phase."""
     relative_to: names.Words | None = None
     """A phase, or `without`: a percentage is then of the same figure there."""
     requests: names.Kinds = ()

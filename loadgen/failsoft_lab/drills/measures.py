@@ -160,7 +160,7 @@ def _damage(finding: str, chosen: Selection) -> Figure:
 _COUNT: tuple[Unit, ...] = ("number", "share")
 _NUMBER: tuple[Unit, ...] = ("number",)
 _TIME: tuple[Unit, ...] = ("duration",)
-_WHEN = ("during", "after")
+_WHEN = ("during", "after", "skip_last")
 _WHICH = (*_WHEN, "requests")
 
 MEASURES: dict[str, Measure] = {

@@ -63,7 +63,10 @@ class Recording:
     batches: list[str] = field(default_factory=list)
     firings: list[Firing] | None = None
     """None when no Prometheus was watching."""
-    restarted_at: float | None = None
+    restart: tuple[float, float] | None = None
+    """When the service was last killed, and when its successor was ready."""
+    busy: list[tuple[float, float]] = field(default_factory=list)
+    """Samples of the share of the whole machine's CPU that was in use, each with its time."""
     damage: dict[str, int] = field(default_factory=dict)
     """The audit's findings."""
     disagreements: list[str] = field(default_factory=list)

@@ -36,7 +36,9 @@ def write_report(path: Path, judgements: Sequence[Judgement]) -> None:
 
 def _section(judgement: Judgement) -> dict[str, Any]:
     drill, recordings = judgement.plan.drill, judgement.recordings
-    return entry_of(judgement) | {
+    entry = entry_of(judgement)
+    return entry | {
+        "notes": entry["notes"] if recordings else [each.shown for each in judgement.findings],
         "sides": list(recordings),
         "x": time_axis(recordings),
         "charts": charts_of(drill, recordings),

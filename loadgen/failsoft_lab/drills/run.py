@@ -91,7 +91,7 @@ class Run:
         counters = agreement.Counters(await lab.admin.metrics())
         with_clients = agreement.disagreements_with_clients(counters, recording)
         recording.disagreements += await asyncio.to_thread(lambda: list(with_clients))
-        if self.side == "with" and recording.restarted_at is None:
+        if self.side == "with" and recording.restart is None:
             before, after = recording.samples[0].calls, await lab.calls()
             recording.disagreements += agreement.disagreements_with_providers(
                 counters, before, after

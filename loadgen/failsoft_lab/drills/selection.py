@@ -20,6 +20,7 @@ class Selection:
     recording: Recording
     during: Sequence[str] = ()
     after: float = 0
+    skip_last: float = 0
     requests: Sequence[str] = ()
     provider: Sequence[str] = ()
     fallback: str | None = None
@@ -29,7 +30,8 @@ class Selection:
     @cached_property
     def windows(self) -> list[tuple[Stretch, float, float]]:
         phases = [self.recording.phases[name] for name in self.during or self.recording.phases]
-        return [(p, p.start + self.after, p.end) for p in phases if p.start + self.after < p.end]
+        trimmed = [(p, p.start + self.after, p.end - self.skip_last) for p in phases]
+        return [(phase, start, end) for phase, start, end in trimmed if start < end]
 
     @cached_property
     def answers(self) -> list[Answer]:
@@ -37,9 +39,9 @@ class Selection:
         kinds = set(self.requests or KINDS)
         return [
             answer
-            for phase, start, _ in self.windows
+            for phase, start, end in self.windows
             for answer in phase.answers
-            if answer.at >= start and answer.kind in kinds
+            if answer.kind in kinds and start <= answer.at and (answer.at < end or end == phase.end)
         ]
 
     @cached_property

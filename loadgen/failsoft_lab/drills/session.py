@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import signal
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -37,7 +38,10 @@ def run_session(
     # A full collection walks every recorded answer, and would hold up the load while it did.
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, RARELY)
-    judgements = uvloop.run(_run(plans, lab, options, output.progress, hold))
+    try:
+        judgements = uvloop.run(_run(plans, lab, options, output.progress, hold))
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
 
     entries = [entry_of(judgement) for judgement in judgements]
     if options.coverage:
@@ -55,6 +59,9 @@ def run_session(
 async def _run(
     plans: Sequence[Plan], lab: LabFile | None, options: Options, style: str, hold: bool
 ) -> list[Judgement]:
+    # As for Ctrl-C: the lab is put back, and private ones are removed, before the command ends.
+    if task := asyncio.current_task():
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     errors = console(stderr=True)
     talks = style == "auto"
     if talks and len(plans) == 1:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from failsoft.errors import InputError
+from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.calibration import MEASURED_SECONDS, relative_mix, sustained_rate
 from failsoft_lab.drills.coverage import Coverage
@@ -13,7 +14,7 @@ from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.format import Phase, Side
 from failsoft_lab.drills.run import Run
 from failsoft_lab.drills.venues import PrivateLabs, RunningLab, Venue
-from failsoft_lab.drills.verdict import Judgement, judge
+from failsoft_lab.drills.verdict import Judgement, broke_off, judge
 from failsoft_lab.lab_file import LabFile
 
 NOT_PINNED = (
@@ -56,11 +57,18 @@ class Suite:
         self._on_judged(judgement)
         if judgement.verdict == "inconclusive" and crowded:
             judgement = await self._attempt(venue, plan, alone=True)
-            judgement.notes.append("Run again alone: beside other drills the load fell behind.")
+            judgement.notes.append("Run again alone: the machine was too busy the first time.")
             self._on_judged(judgement)
         return judgement
 
     async def _attempt(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
+        try:
+            return await self._compare(venue, plan, alone)
+        except* (Refused, Unreachable) as errors:
+            why = str(_first(errors))
+        return broke_off(plan, self._options.seed, why)
+
+    async def _compare(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
         seed, rate, pinned = self._options.seed, None, True
         if mix := relative_mix(plan.drill):
             async with venue.stage(plan, seed, prometheus=False) as stage:

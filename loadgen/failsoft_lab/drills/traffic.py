@@ -12,6 +12,7 @@ from failsoft.settings import build_settings
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.answers import read_answer
 from failsoft_lab.drills.format import Drill
+from failsoft_lab.drills.patience import ask_patiently
 from failsoft_lab.drills.recording import Job, Recording, Stretch
 from failsoft_lab.drills.vocabulary import RENEWALS, Multiple
 from failsoft_lab.load.arrivals import Phase, arrivals
@@ -94,7 +95,7 @@ class Traffic:
             for number in entries
         ]
         handed_in, key = time.time(), {"Idempotency-Key": secrets.token_hex(16)}
-        stored = await self._lab.admin.call("POST", f"/{name}", {name: batch}, key)
+        stored = await ask_patiently(self._lab.admin, "POST", f"/{name}", {name: batch}, key)
         self._recording.batches.append(stored["id"])
         self._recording.jobs += [
             Job(f"{stored['id']}-{index}", kind, handed_in) for index in range(len(batch))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from failsoft_lab.drills.audit import describe
+from failsoft_lab.drills.calibration import relative_mix
 from failsoft_lab.drills.figures import Figure
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.format import Check, Drill, Side
@@ -18,6 +19,8 @@ AUDIT = "money audit"
 AGREEMENT = "metrics agree with clients and providers"
 HICCUP_SECONDS = 0.25
 """Every machine pauses now and then. One such pause does not spoil a run, however short."""
+SATURATED_SHARE = 0.95
+SATURATED = "This machine could not carry the load: every core was busy during a run that missed."
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,9 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
         for side, recording in recordings.items()
         if (pace := _shortfall(recording, plan.drill.seconds))
     ]
+    if not shortfalls and not relative_mix(plan.drill):
+        blamed = {finding.side for finding in findings if finding.passed is False}
+        shortfalls = [SATURATED] if any(_was_saturated(recordings[s]) for s in blamed) else []
     if shortfalls:
         # No lack of CPU excuses losing money. All else may be the machine's doing.
         findings = [f if f.name == AUDIT else replace(f, passed=None) for f in findings]
@@ -79,13 +85,18 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
     return Judgement(plan, seed, recordings, findings, notes, not shortfalls)
 
 
+def broke_off(plan: Plan, seed: int, why: str) -> Judgement:
+    finding = Finding("ran to its end", "with", why, expected="yes", passed=False)
+    return Judgement(plan, seed, {}, [finding], [], load_was_offered=True)
+
+
 def measure(check: Check, side: Side, recordings: Recordings) -> Figure:
     read, chosen = MEASURES[check.measure].read, Selection(recordings[side], **check.narrowing())
     figure = read(chosen)
     if check.relative_to is None:
         return figure
     if check.relative_to != "without":
-        other = replace(chosen, during=[check.relative_to], after=0)
+        other = replace(chosen, during=[check.relative_to], after=0, skip_last=0)
     else:
         other = replace(chosen, recording=recordings["without"])
     return replace(figure, whole=read(other).value)
@@ -142,6 +153,12 @@ def _of_alerts(drill: Drill, recording: Recording) -> Iterator[Finding]:
     unexpected = sorted({f.name for f in recording.firings or () if is_unexpected(f)})
     shown = ", ".join(unexpected) or "none"
     yield Finding("unexpected alerts", "with", shown, len(unexpected), "none", not unexpected)
+
+
+def _was_saturated(recording: Recording) -> bool:
+    """Requests may leave on time and still find the service or a provider waiting for a core."""
+    played = Selection(recording)
+    return any(share >= SATURATED_SHARE and played.holds(at) for at, share in recording.busy)
 
 
 def _shortfall(recording: Recording, seconds: float) -> Pace | None:

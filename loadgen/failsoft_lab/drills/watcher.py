@@ -5,11 +5,14 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
+import psutil
+
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.recording import CallSample, Firing, Recording
 
 CALLS_EVERY_SECONDS = 0.2
 ALERTS_EVERY_SECONDS = 0.5
+MACHINE_EVERY_SECONDS = 2.0
 OUR_ALERTS = "Failsoft"
 
 
@@ -25,6 +28,7 @@ class Watcher:
         """Without `calls`, the providers are read only when asked, which spares the machine."""
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(_every(ALERTS_EVERY_SECONDS, self.read_alerts))]
+            tasks.append(group.create_task(self._watch_the_machine()))
             if calls:
                 tasks.append(group.create_task(_every(CALLS_EVERY_SECONDS, self.read_calls)))
             yield
@@ -50,6 +54,15 @@ class Watcher:
             if identity not in self._firing:
                 self._firing[identity] = Firing(labels["alertname"], labels, now)
                 self._recording.firings.append(self._firing[identity])
+
+    async def _watch_the_machine(self) -> None:
+        before = psutil.cpu_times()
+        while True:
+            await asyncio.sleep(MACHINE_EVERY_SECONDS)
+            now = psutil.cpu_times()
+            idle_share = (now.idle - before.idle) / (sum(now) - sum(before) or 1)
+            self._recording.busy.append((time.time(), 1 - idle_share))
+            before = now
 
 
 async def _every(seconds: float, read: Callable[[], Awaitable[None]]) -> None:

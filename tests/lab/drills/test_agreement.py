@@ -30,7 +30,7 @@ def test_a_request_that_got_no_answer_may_have_been_counted_or_not():
 
 
 def test_only_requests_since_a_restart_are_expected_in_the_counters():
-    assert disagreements(pages(1), [answer(101), answer(115)], restarted_at=110) == []
+    assert disagreements(pages(1), [answer(101), answer(115)], restart=(110, 111)) == []
 
 
 def test_a_degradation_that_the_metrics_hide_is_found():

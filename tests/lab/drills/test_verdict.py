@@ -63,6 +63,15 @@ def test_load_that_was_not_offered_neither_passes_nor_blames_the_service(tmp_pat
     assert "could not offer the load" in entry["notes"][0]
 
 
+@pytest.mark.parametrize(
+    ("outcome", "busy", "verdict"),
+    [("late", 1, "inconclusive"), ("late", 0.7, "failed"), ("good", 1, "passed")],
+)
+def test_a_miss_on_a_saturated_machine_is_not_the_services(tmp_path, outcome, busy, verdict):
+    recording = recording_of([answer(101, outcome)], busy=[(99, 1), (112, busy)])
+    assert judged(drill_file(tmp_path, tables=ALL_GOOD), recording).verdict == verdict
+
+
 def test_a_slow_machine_does_not_excuse_lost_money(tmp_path):
     recording = recording_of(damage={"orphan_charges": 1})
     recording.phases["storm"].pace = Pace(1000, dropped=1)
