@@ -1,8 +1,8 @@
 """`failsoft load` beside k6, Locust and wrk: CPU a request, and the truth about a stall.
 
-    python benchmarks/load_generator.py [--only cost|stall] [--repeats N]
+    python -m benchmarks.load_generator [--only cost|stall] [--repeats N]
 
-Needs `k6`, `locust` and `wrk` on PATH. This process is the trivial server, on one core; each
+wrk is measured if it is on PATH. This process is the trivial server, on one core; each
 generator runs on another. Cost is the generator's CPU time over the requests that the server
 counted, in a window that leaves out every tool's start-up and its final report.
 """
@@ -21,6 +21,10 @@ from time import monotonic
 
 import psutil
 import uvloop
+
+from benchmarks import peers
+from benchmarks.figures import spread
+from tests.support import programs
 
 HERE = Path(__file__).parent
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 2\r\n\r\nok"
@@ -44,7 +48,7 @@ def failsoft(url, seconds, rate, users):
 
 def k6(url, seconds, rate, users):
     command = [
-        "k6",
+        programs.k6(),
         "run",
         "--quiet",
         "--no-usage-report",
@@ -57,7 +61,7 @@ def k6(url, seconds, rate, users):
 def locust(url, seconds, rate, users):
     # A closed loop cannot hold more than its users, so it gets the usual number even in a stall.
     options = ["--headless", "--only-summary", "-H", url, "-u", USERS, "-r", USERS, "-t", seconds]
-    command = ["locust", "-f", HERE / "load_generator_locust.py", *options]
+    command = [peers.install() / "locust", "-f", HERE / "load_generator_locust.py", *options]
     return command, {"RATE_A_USER": (rate or 0) / USERS}
 
 
@@ -70,7 +74,7 @@ COST_RUNS = [
     *((tool, rate) for rate in (2_000, 10_000) for tool in (failsoft, k6)),
     (locust, 2_000),
     (locust, None),
-    (wrk, None),
+    *([(wrk, None)] if shutil.which("wrk") else []),
 ]
 
 
@@ -188,10 +192,6 @@ async def report_stall(repeats, core):
             print(f"{tool.__name__:10}{name}  {spread(reported):28} true {spread(true)} ms")
 
 
-def spread(values):
-    return f"{statistics.median(values):.1f} ({min(values):.1f} to {max(values):.1f})"
-
-
 def pin_to(core):
     if core is not None:
         os.sched_setaffinity(0, {core})
@@ -203,8 +203,6 @@ def main():
     parser.add_argument("--only", choices=reports)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    if missing := [name for name in ("k6", "locust", "wrk") if not shutil.which(name)]:
-        parser.error(f"not on PATH: {', '.join(missing)}")
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [None]
     if len(cores) < 2:
         print("The server and the generators cannot be pinned to separate cores here.")

@@ -1,0 +1,10 @@
+"""Runs the benchmarks named, or all the short ones: `python -m benchmarks [NAME ...]`."""
+
+import subprocess
+import sys
+
+SHORT = ("throughput", "guard", "lab", "load_generator")
+
+for name in sys.argv[1:] or SHORT:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

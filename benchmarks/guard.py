@@ -1,0 +1,87 @@
+"""The cost of one successful call through the whole guard, with its metrics.
+
+    python -m benchmarks.guard
+
+Its peer is tenacity, aiobreaker, a semaphore and a timeout, moving the same metrics. Neither sends
+anything, and both have `asyncio.timeout` around the call, although the service leaves that to its
+HTTP client.
+"""
+
+import asyncio
+import time
+from random import Random
+
+import uvloop
+from aiobreaker import CircuitBreaker
+from opentelemetry.trace import NoOpTracer
+from prometheus_client import CollectorRegistry
+from tenacity import retry, stop_after_attempt, wait_random_exponential
+
+from benchmarks.figures import header, row, spread
+from failsoft.policies.caller import Caller, Priority
+from failsoft.policies.deadline import Deadline
+from failsoft.policies.loop_lag import LoopLag
+from failsoft.policies.switches import Switches
+from failsoft.providers.guards import PolicyKinds, build_guards
+from failsoft.settings import load_settings
+from failsoft.settings.flags import KILL_SWITCHES
+from failsoft.telemetry.calls import CallMeters
+
+CALLS = 20_000
+REPEATS = 7
+
+
+async def send(timeout):
+    async with asyncio.timeout(timeout):
+        return "answer"
+
+
+def ours(meters):
+    guard = build_guards(
+        load_settings(),
+        PolicyKinds(),
+        switches=Switches(KILL_SWITCHES, time.time),
+        listener_for=meters.listener_for,
+        own_delay=LoopLag(time.monotonic).own_delay,
+        clock=time.monotonic,
+        random=Random(),
+    )["reviews", "latest"]
+    return lambda: guard.call(Caller(Priority.BROWSE, Deadline.after(2, time.monotonic)), send)
+
+
+def usual(meters):
+    breaker, slots = CircuitBreaker(), asyncio.Semaphore(100)
+    calls = meters.calls.labels("reviews", "latest", "success")
+    duration = meters.duration.labels("reviews", "latest")
+
+    @retry(stop=stop_after_attempt(3), wait=wait_random_exponential(0.025), reraise=True)
+    async def call():
+        async with slots:
+            started = time.monotonic()
+            answer = await breaker.call_async(send, 0.5)
+            duration.observe(time.monotonic() - started)
+            calls.inc()
+            return answer
+
+    return call
+
+
+async def microseconds(call):
+    started = time.process_time()
+    for number in range(CALLS):
+        await call()
+        if number % 100 == 0:
+            await asyncio.sleep(0)  # lets the loop drop the cancelled timers
+    return (time.process_time() - started) / CALLS * 1e6
+
+
+async def compare():
+    meters = CallMeters(CollectorRegistry(), NoOpTracer())
+    calls = ours(meters), usual(meters)
+    runs = [[await microseconds(call) for call in calls] for _ in range(REPEATS)]
+    header("the guard, µs", "tenacity and the rest, µs", "ratio")
+    row(*map(spread, zip(*runs, strict=True)), spread([a / b for a, b in runs], 2))
+
+
+if __name__ == "__main__":
+    uvloop.run(compare())
