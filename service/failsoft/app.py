@@ -40,6 +40,7 @@ from failsoft.storage.opening import open_database
 from failsoft.storage.orders import Orders
 from failsoft.storage.retention import Retention
 from failsoft.telemetry.calls import CallMeters
+from failsoft.telemetry.gauges import Gauges
 from failsoft.telemetry.requests import RequestMeters
 from failsoft.telemetry.state import State
 from failsoft.telemetry.tracing import Tracing
@@ -103,7 +104,6 @@ class Service:
             database.health,
             self._duties.allow,
         )
-        registry.register(state)
         api = self._api(registry, state, admin_token)
         self.app = Entrance(api, self._door, RequestMeters(registry), tracing, clock)
 
@@ -155,7 +155,8 @@ class Service:
         describe_problems(api)
         add_order_routes(api, self.shop)
         add_browsing_routes(api, self.shop)
-        add_probe_routes(api, registry, state, self.is_draining)
+        registry.register(gauges := Gauges(state))
+        add_probe_routes(api, registry, gauges, self.is_draining)
         if admin_token:
             admin = admin_router(admin_token)
             add_batch_routes(admin, self.shop)

@@ -10,16 +10,16 @@ from prometheus_client.exposition import choose_encoder
 
 from failsoft.api.answers import json_answer
 from failsoft.api.problems import Problem
-from failsoft.telemetry.state import State
+from failsoft.telemetry.gauges import Gauges
 
 
 def add_probe_routes(
-    app: FastAPI, registry: CollectorRegistry, state: State, is_draining: Callable[[], bool]
+    app: FastAPI, registry: CollectorRegistry, gauges: Gauges, is_draining: Callable[[], bool]
 ) -> None:
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
         encode, content_type = choose_encoder(request.headers.get("accept", ""))
-        state.take_snapshot()
+        gauges.take_snapshot()
         # Rendering takes tens of milliseconds, and requests must not wait for it.
         return Response(await asyncio.to_thread(encode, registry), media_type=content_type)
 
