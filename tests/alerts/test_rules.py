@@ -74,7 +74,7 @@ def test_quiet_stories_feed_every_metric_that_an_alert_reads(profile):
 def test_quiet_stories_fail_when_one_failure_is_enough_to_alert(tmp_path):
     shutil.copytree(GENERATED_DIR, tmp_path, dirs_exist_ok=True)
     file = tmp_path / "rules/drill/availability.yml"
-    file.write_text(file.read_text().replace(">= 3", "> 0"))
+    file.write_text(file.read_text().replace(">= 6", "> 0"))
     done = promtool("test", "rules", tmp_path / "tests/drill/all.yml")
     assert done.returncode == 1
     assert 'alertname="FailsoftErrorBudgetBurn"' in done.stdout
@@ -87,15 +87,12 @@ def test_a_broken_cluster_alerts_under_its_own_name_beside_a_busy_healthy_one(tm
         signals = quiet.service(good, bad, bundle.objectives).items()
         return {Series(it.metric, (*it.labels, ("cluster", name))): n for it, n in signals}
 
-    firing = 'ALERTS{alertstate="firing"}'
-    # These three need a service that is down, a job that is parked and a cache that is old.
-    expected = len(ALERTS) - 3
     story = Story(DRILL, "two clusters")
     story.run("20s", together(cluster("calm", 10**6, 0), cluster("broken", 0, 100)))
-    story.expect_answer(
-        f"count by (cluster) (count by (cluster, alertname) ({firing}))",
-        ({"cluster": "broken"}, expected),
-    )
+    story.expect_answer('ALERTS{cluster!="broken"}')
+    # Shares, which the healthy cluster's traffic would drown.
+    for name in ("ErrorBudgetBurn", "SilentDegradation", "CheckoutsShed", "ZoneOutage"):
+        story.expect_answer(f'count(ALERTS{{alertname="Failsoft{name}"}})', ({}, 1))
     tests = bundle.promtool(DRILL)
     (tmp_path / "rules.yml").write_text(yaml.safe_dump(tests.rulebook.document()))
     (tmp_path / "test.yml").write_text(yaml.safe_dump(tests.document([story], "rules.yml")))

@@ -38,7 +38,8 @@ PRODUCTION_BURNS = (
     Burn(1, "3d", "6h", "15m", "ticket"),
 )
 # Ten seconds hold few requests, so a drill needs a steeper burn to tell a fault from chance.
-DRILL_ERROR_BURN = Burn(50, DRILL.window, DRILL.window, "3s", "page", MIN_EVENTS)
+# A restarted service may shed a few of the requests that queued up for it, so errors need six.
+DRILL_ERROR_BURN = Burn(50, DRILL.window, DRILL.window, "3s", "page", min_events=6)
 DRILL_LATENCY_BURN = Burn(20, DRILL.window, DRILL.window, "3s", "page", MIN_EVENTS)
 # With a lax objective, a steep burn could ask for more than all requests to be bad.
 HIGHEST_THRESHOLD = 0.5

@@ -16,6 +16,8 @@ class Budget:
     alert: str
     share: float
     drill_factor: float
+    drill_strays: int
+    """So many bad requests are still too few for a drill to page."""
     signals: Callable[[float, float], Signals]
     """From the good requests and the bad ones."""
 
@@ -37,8 +39,8 @@ def stories(profile: Profile, objectives: Objectives) -> Iterator[Story]:
     def timed(good: float, bad: float, le: str = bound) -> Signals:
         return durations(ROUTE, {le: good, "+Inf": bad})
 
-    errors = Budget("FailsoftErrorBudgetBurn", 1 - objectives.availability, 50, answered)
-    latency = Budget("FailsoftLatencyBudgetBurn", 1 - objectives.latency, 20, timed)
+    errors = Budget("FailsoftErrorBudgetBurn", 1 - objectives.availability, 50, 4, answered)
+    latency = Budget("FailsoftLatencyBudgetBurn", 1 - objectives.latency, 20, 2, timed)
     for budget in (errors, latency):
         yield from profile.pick(drill=drill, production=production)(
             plot_of(profile, budget), budget
@@ -89,13 +91,13 @@ def drill(plot: Plot, budget: Budget) -> Iterator[Story]:
     yield from plot.fires(
         {
             "just over the threshold": budget.burning(factor * 1.3),
-            "for a handful of bad requests": budget.signals(0, 5),
+            "for a handful of bad requests": budget.signals(0, 2 * budget.drill_strays),
         }
     )
     yield from plot.is_silent(
         {
             "just under the threshold": budget.burning(factor * 0.8),
-            "for two bad requests": budget.signals(0, 2),
+            "for a few stray ones": budget.signals(0, budget.drill_strays),
         }
     )
 

@@ -12,7 +12,7 @@ groups:
     expr: |-
       route:failsoft_errors:ratio_rate10s > 0.05
       and
-      sum by (route) (increase(failsoft_http_requests_total{job="failsoft", route=~"/checkout|/products/[{]sku[}]|/recommendations|/shipping-quotes|/orders/[{]id[}]|/accounts/[{]id[}]/balance|/accounts/[{]id[}]/statement", code=~"5..|202"}[10s])) >= 3
+      sum by (route) (increase(failsoft_http_requests_total{job="failsoft", route=~"/checkout|/products/[{]sku[}]|/recommendations|/shipping-quotes|/orders/[{]id[}]|/accounts/[{]id[}]/balance|/accounts/[{]id[}]/statement", code=~"5..|202"}[10s])) >= 6
     for: 3s
     labels:
       severity: page

@@ -122,7 +122,7 @@ tests:
   - series: failsoft_http_requests_total{job="failsoft", route="/checkout", code="201"}
     values: 0 0+0x13
   - series: failsoft_http_requests_total{job="failsoft", route="/checkout", code="500"}
-    values: 0 0.5+0.5x13
+    values: 0 0.8+0.8x13
   alert_rule_test:
   - eval_time: 14s
     alertname: FailsoftErrorBudgetBurn
@@ -146,13 +146,13 @@ tests:
   - eval_time: 14s
     alertname: FailsoftErrorBudgetBurn
     exp_alerts: []
-- name: FailsoftErrorBudgetBurn is silent for two bad requests
+- name: FailsoftErrorBudgetBurn is silent for a few stray ones
   interval: 1s
   input_series:
   - series: failsoft_http_requests_total{job="failsoft", route="/checkout", code="201"}
     values: 0 0+0x13
   - series: failsoft_http_requests_total{job="failsoft", route="/checkout", code="500"}
-    values: 0 0.2+0.2x13
+    values: 0 0.4+0.4x13
   alert_rule_test:
   - eval_time: 14s
     alertname: FailsoftErrorBudgetBurn

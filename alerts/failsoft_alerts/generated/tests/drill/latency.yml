@@ -126,9 +126,9 @@ tests:
   - series: failsoft_http_request_duration_seconds_bucket{job="failsoft", route="/checkout", le="1.0"}
     values: 0 0+0x13
   - series: failsoft_http_request_duration_seconds_bucket{job="failsoft", route="/checkout", le="+Inf"}
-    values: 0 0.5+0.5x13
+    values: 0 0.4+0.4x13
   - series: failsoft_http_request_duration_seconds_count{job="failsoft", route="/checkout"}
-    values: 0 0.5+0.5x13
+    values: 0 0.4+0.4x13
   alert_rule_test:
   - eval_time: 14s
     alertname: FailsoftLatencyBudgetBurn
@@ -154,7 +154,7 @@ tests:
   - eval_time: 14s
     alertname: FailsoftLatencyBudgetBurn
     exp_alerts: []
-- name: FailsoftLatencyBudgetBurn is silent for two bad requests
+- name: FailsoftLatencyBudgetBurn is silent for a few stray ones
   interval: 1s
   input_series:
   - series: failsoft_http_request_duration_seconds_bucket{job="failsoft", route="/checkout", le="1.0"}
