@@ -16,8 +16,8 @@ from aiobreaker.circuitbreaker import CircuitBreaker
 from aiobreaker.listener import CircuitBreakerListener
 from aiobreaker.state import CircuitBreakerError
 
-from failsoft.policies.deadline import Clock
-from failsoft.policies.outcome import CallFailed, Outcome
+from .deadline import Clock
+from .outcome import CallFailed, Outcome
 
 
 class BreakerState(StrEnum):

@@ -1,6 +1,6 @@
 """A token bucket: what rate limits, retry budgets and trace sampling are all made of."""
 
-from failsoft.policies.deadline import Clock
+from .deadline import Clock
 
 
 class TokenBucket:

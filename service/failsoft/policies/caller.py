@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from failsoft.policies.deadline import Deadline
+from .deadline import Deadline
 
 
 class Priority(IntEnum):

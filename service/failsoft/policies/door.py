@@ -5,7 +5,7 @@ hundred milliseconds. So lag steers a limit on the work in flight, and the limit
 A single stall, such as a garbage collection or a paused virtual machine, sheds nothing.
 """
 
-from failsoft.policies.caller import Priority
+from .caller import Priority
 
 SHARE_OF_LIMIT = {
     Priority.CARD: 4.0,

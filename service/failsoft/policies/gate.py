@@ -9,11 +9,11 @@ import asyncio
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from failsoft.policies.bulkhead import Compartment
-from failsoft.policies.caller import Caller, Priority
-from failsoft.policies.deadline import Clock
-from failsoft.policies.limiter import AdaptiveLimit, Ticket
-from failsoft.policies.outcome import CallFailed, Outcome
+from .bulkhead import Compartment
+from .caller import Caller, Priority
+from .deadline import Clock
+from .limiter import AdaptiveLimit, Ticket
+from .outcome import CallFailed, Outcome
 
 Line = OrderedDict[asyncio.Future[Ticket | None], float]
 """Waiters in order of arrival, each with the time at which it came."""

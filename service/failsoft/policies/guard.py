@@ -10,14 +10,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from failsoft.policies.breaker import Breaker, Verdict
-from failsoft.policies.caller import Caller, Priority
-from failsoft.policies.deadline import Clock
-from failsoft.policies.gate import Gate, Lane
-from failsoft.policies.limiter import Ticket
-from failsoft.policies.outcome import ANSWERED, FAULTS, TRANSIENT, CallFailed, Outcome
-from failsoft.policies.rate_limit import RateLimit
-from failsoft.policies.retry import Decision, Retry
+from .breaker import Breaker, Verdict
+from .caller import Caller, Priority
+from .deadline import Clock
+from .gate import Gate, Lane
+from .limiter import Ticket
+from .outcome import ANSWERED, FAULTS, TRANSIENT, CallFailed, Outcome
+from .rate_limit import RateLimit
+from .retry import Decision, Retry
 
 T = TypeVar("T")
 Send = Callable[[float], Awaitable[T]]

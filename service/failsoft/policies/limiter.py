@@ -12,9 +12,9 @@ This module picks the limit; `gate` enforces it.
 import math
 from dataclasses import dataclass
 
-from failsoft.policies.caller import Priority
-from failsoft.policies.deadline import Clock
-from failsoft.policies.rounds import ROUND_CALLS, Round, Sample, Tally, mean_load, typical_latency
+from .caller import Priority
+from .deadline import Clock
+from .rounds import ROUND_CALLS, Round, Sample, Tally, mean_load, typical_latency
 
 INITIAL_LIMIT = 24
 LOWEST_LIMIT = 2

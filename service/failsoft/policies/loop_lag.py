@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from failsoft.policies.deadline import Clock
+from .deadline import Clock
 
 TICK_SECONDS = 0.01
 SMOOTHING = 0.1

@@ -9,9 +9,9 @@ import asyncio
 import math
 from collections import deque
 
-from failsoft.policies.bucket import TokenBucket
-from failsoft.policies.deadline import Clock
-from failsoft.policies.outcome import CallFailed, Outcome
+from .bucket import TokenBucket
+from .deadline import Clock
+from .outcome import CallFailed, Outcome
 
 RATE_SHARE = 0.9
 BURST_SHARE = 0.05

@@ -7,8 +7,8 @@ down sees little more than its usual traffic. The price: in a wide outage, most 
 from enum import StrEnum
 from random import Random
 
-from failsoft.policies.bucket import TokenBucket
-from failsoft.policies.deadline import Clock
+from .bucket import TokenBucket
+from .deadline import Clock
 
 MOST_RETRIES_SAVED = 10
 

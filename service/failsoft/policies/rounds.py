@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from failsoft.policies.caller import Priority
+from .caller import Priority
 
 ROUND_CALLS = 12
 QUIET_ROUND_CALLS = 3
