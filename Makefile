@@ -30,10 +30,11 @@ lint: .venv/installed-dev ## Check style, types and the layers of imports
 test-alerts: .venv/installed-dev ## Test the alert rules alone, with promtool
 	$(BIN)/pytest tests/alerts/test_rules.py $(ARGS)
 
-generate: .venv/installed ## Rewrite the generated rules, dashboards and command reference
+generate: .venv/installed ## Rewrite the generated rules, dashboards and reference pages
 	$(BIN)/python -m failsoft_alerts
 	$(BIN)/python -m failsoft_dashboards
 	$(BIN)/python -m failsoft_lab.cli.reference docs/commands.md
+	$(BIN)/python -m failsoft_lab.settings_reference docs/settings.md
 
 bench: .venv/installed-dev ## Run the benchmarks; they want an idle machine
 	$(BIN)/python -m benchmarks $(ARGS)
