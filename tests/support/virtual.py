@@ -48,7 +48,7 @@ class Recorder:
     def sending(self, attempt):
         return None
 
-    def ended(self, token, outcome, seconds):
+    def ended(self, token, outcome, seconds, detail):
         self.outcomes[outcome] += 1
 
     def retry_decided(self, decision, pause):

@@ -36,7 +36,7 @@ class GuardListener(Protocol):
     def sending(self, attempt: int) -> Any:
         """Returns whatever it wants handed to `ended`."""
 
-    def ended(self, token: Any, outcome: Outcome, seconds: float) -> None: ...
+    def ended(self, token: Any, outcome: Outcome, seconds: float, detail: str) -> None: ...
 
     def retry_decided(self, decision: Decision, pause: float) -> None: ...
 
@@ -124,7 +124,7 @@ class Guard:
         self, caller: Caller, send: Send[T], attempt: int, epoch: int, ticket: Ticket
     ) -> T:
         allowed = max(SHORTEST_ATTEMPT_SECONDS, min(self.timeout, caller.deadline.remaining))
-        outcome = Outcome.CANCELLED
+        outcome, detail = Outcome.CANCELLED, ""
         token = self.listener.sending(attempt)
         started = self.clock()
         try:
@@ -132,20 +132,17 @@ class Guard:
             outcome = Outcome.SUCCESS
             return answer
         except CallFailed as failure:
-            outcome = failure.outcome
+            outcome, detail = failure.outcome, failure.detail
             if outcome is Outcome.RATE_LIMITED:
                 self.rate_limit.slow_down(failure.retry_after)
             raise
         finally:
             seconds = self.clock() - started
-            cut_short = (
-                outcome is Outcome.TIMEOUT and allowed < FAIR_SHARE_OF_TIMEOUT * self.timeout
-            )
-            verdict = (
-                Verdict.IGNORED if cut_short else self._learn(caller, ticket, outcome, seconds)
-            )
-            self.breaker.record(epoch, verdict)
-            self.listener.ended(token, outcome, seconds)
+            if outcome is Outcome.TIMEOUT and allowed < FAIR_SHARE_OF_TIMEOUT * self.timeout:
+                self.breaker.record(epoch, Verdict.IGNORED)
+            else:
+                self.breaker.record(epoch, self._learn(caller, ticket, outcome, seconds))
+            self.listener.ended(token, outcome, seconds, detail)
 
     def _learn(self, caller: Caller, ticket: Ticket, outcome: Outcome, seconds: float) -> Verdict:
         timed_out = outcome is Outcome.TIMEOUT

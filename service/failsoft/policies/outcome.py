@@ -41,6 +41,8 @@ class CallFailed(Exception):
     ) -> None:
         super().__init__(f"{outcome}: {detail}" if detail else str(outcome))
         self.outcome = outcome
+        self.detail = detail
+        """For logs and traces, so it never holds what a user sent."""
         self.sent = sent
         """Whether any attempt may have reached the provider. If so, its work may be done."""
         self.retry_after = retry_after

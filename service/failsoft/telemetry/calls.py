@@ -73,12 +73,16 @@ class CallListener:
         span = self._tracer.start_span(self._name, kind=SpanKind.CLIENT, attributes=attributes)  # type: ignore[arg-type]
         return span, context.attach(trace.set_span_in_context(span))
 
-    def ended(self, token: tuple[Span, object] | None, outcome: Outcome, seconds: float) -> None:
+    def ended(
+        self, token: tuple[Span, object] | None, outcome: Outcome, seconds: float, detail: str
+    ) -> None:
         self._calls[outcome].inc()
         self._duration.observe(seconds, exemplar_of(token[0]) if token else None)
         if token:
             span, attached = token
             span.set_attribute("outcome", outcome.value)
+            if detail:
+                span.set_attribute("detail", detail)
             if outcome not in ANSWERED:
                 span.set_status(StatusCode.ERROR)
             span.end()

@@ -89,6 +89,7 @@ async def test_one_trace_follows_a_checkout_through_retries_and_its_deferred_job
     ]
     inline = [(request.span_id, attempt, "error") for attempt in (1, 2, 3)]
     assert attempts == [*inline, (job.span_id, 1, "success")]
+    assert "HTTP 503" in {attributes(span).get("detail") for span in spans}
     assert job.parent_span_id == request.span_id
     assert [event.name for event in request.events] == ["retry"] * 3 + ["fallback"]
     assert log_lines()
