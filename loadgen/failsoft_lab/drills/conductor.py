@@ -27,8 +27,19 @@ MAX_PARKED_JOBS = 1000
 
 class Conductor:
     def __init__(
-        self, lab: LabClient, lease: Lease, drill: Drill, recording: Recording, seed: int
+        self,
+        lab: LabClient,
+        lease: Lease,
+        drill: Drill,
+        recording: Recording,
+        seed: int,
+        *,
+        actor: str = ACTOR,
+        reason: str | None = None,
     ) -> None:
+        """The audit shows `actor` and `reason`, or else the title, for each switch flipped."""
+        self._actor = actor
+        self._reason = reason or drill.title
         self.watcher = Watcher(lab, recording)
         self._lab = lab
         self._lease = lease
@@ -118,7 +129,7 @@ class Conductor:
             ),
             *(
                 self._lab.admin.set_flag(
-                    switch, enabled=switch not in off, reason=self._drill.title, actor=ACTOR
+                    switch, enabled=switch not in off, reason=self._reason, actor=self._actor
                 )
                 for switch in off ^ self._switched_off
             ),

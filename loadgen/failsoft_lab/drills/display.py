@@ -35,12 +35,12 @@ def drill_list(drills: Sequence[dict[str, Any]]) -> Table:
     return table
 
 
-def comparison(entry: Entry) -> RenderableType:
+def comparison(entry: Entry, of: str = "defenses") -> RenderableType:
     sides = [side for side in SIDES if any(row[side] for row in entry["table"])]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, header_style="bold")
     table.add_column("")
     for side in sides:
-        table.add_column(f"{side} defenses" if entry[side] else "", overflow="fold")
+        table.add_column(f"{side} {of}" if entry[side] else "", overflow="fold")
     for row in entry["table"]:
         table.add_row(row["name"], *(_cell(row, side) for side in sides))
     heading = Text.assemble((entry["drill"], "bold"), f": {entry['title']}")

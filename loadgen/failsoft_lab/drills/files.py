@@ -30,6 +30,11 @@ class Plan:
     """The service's settings, as tables over the defaults."""
     settings: Settings
     variation: Variation | None = None
+    without: "Plan | None" = None
+    """What the run `without` plays, where it differs by more than its defenses."""
+
+    def for_side(self, side: Side) -> "Plan":
+        return self.without if self.without and side == "without" else self
 
     @property
     def sides(self) -> tuple[Side, ...]:
@@ -91,7 +96,7 @@ def _read(where: str) -> tuple[dict[str, Any], str]:
 def _checked(tables: dict[str, Any], source: str, length: Length) -> Drill:
     # The full length is checked first, so a mistake at the other is particular to it.
     source = source if length == "full" else f"{source} (at quick length)"
-    drill = _consistent(validate(Drill, _at_length(tables, length, source), source), source)
+    drill = _consistent(validate(Drill, at_length(tables, length, source), source), source)
     build_settings(drill.settings, f"{source}: settings")
     for name, variation in drill.variations.items():
         changes = merge(drill.settings, parse_assignments(variation.set))
@@ -105,17 +110,17 @@ def _consistent(drill: Drill, source: str) -> Drill:
     return drill
 
 
-def _at_length(value: Any, length: Length, source: str, key: str = "") -> Any:
+def at_length(value: Any, length: Length, source: str, key: str = "") -> Any:
     """`value` with each `{ full = ..., quick = ... }` in it replaced by one of the two."""
     if isinstance(value, list):
-        return [_at_length(item, length, source, f"{key}[{n}]") for n, item in enumerate(value, 1)]
+        return [at_length(item, length, source, f"{key}[{n}]") for n, item in enumerate(value, 1)]
     if not isinstance(value, Mapping):
         return value
     if key and value.keys() & set(LENGTHS):
         if value.keys() != set(LENGTHS):
             raise InputError(f"{source}: {key[1:]}: needs both full and quick, and nothing else")
         return value[length]
-    return {name: _at_length(item, length, source, f"{key}.{name}") for name, item in value.items()}
+    return {name: at_length(item, length, source, f"{key}.{name}") for name, item in value.items()}
 
 
 def _scaled(drill: Drill, scale: float, source: str) -> Drill:

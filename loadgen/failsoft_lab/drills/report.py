@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from failsoft.errors import InputError
 from failsoft_lab.drills.charts import charts_of, time_axis
@@ -20,14 +20,22 @@ ACTIONS = {
 
 
 def write_report(path: Path, judgements: Sequence[Judgement]) -> None:
-    templates = Environment(
-        loader=PackageLoader("failsoft_lab.drills"),
+    page = templates().get_template("report.html").render(drills=[_section(j) for j in judgements])
+    write_page(path, page)
+
+
+def templates(*packages: str) -> Environment:
+    """The report's templates, and those of `packages`, which may use its charts."""
+    return Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "failsoft_lab.drills")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    page = templates.get_template("report.html").render(drills=[_section(j) for j in judgements])
+
+
+def write_page(path: Path, page: str) -> None:
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -42,13 +50,13 @@ def _section(judgement: Judgement) -> dict[str, Any]:
         "sides": list(recordings),
         "x": time_axis(recordings),
         "charts": charts_of(drill, recordings),
-        "events": {phase.name: _events(drill, phase) for phase in drill.phases},
+        "events": {phase.name: events_in(drill, phase) for phase in drill.phases},
         "troubled": [p.name for p in drill.phases if p.faults or p.switched_off or p.action],
         "lacks": drill.baseline.defenses_off(),
     }
 
 
-def _events(drill: Drill, phase: Phase) -> list[str]:
+def events_in(drill: Drill, phase: Phase) -> list[str]:
     faults = drill.faults | phase.faults
     return [
         *(f"{provider}: {_fields(fault.given())}" for provider, fault in faults.items()),

@@ -49,7 +49,7 @@ def run_session(
     if output.as_json:
         print_json(entries)
     else:
-        _print(entries)
+        print_entries(entries)
     if output.report:
         write_report(output.report, judgements)
         print(f"Wrote {output.report}", file=sys.stderr)
@@ -89,11 +89,11 @@ async def _run(
         await asyncio.wait([progress])
 
 
-def _print(entries: Sequence[Entry]) -> None:
+def print_entries(entries: Sequence[Entry], of: str = "defenses") -> None:
     terminal = console()
     terminal.print()
     for entry in entries:
-        terminal.print(display.comparison(entry))
+        terminal.print(display.comparison(entry, of))
     if len(entries) > 1:
         for entry in entries:
             if not entry["passed"]:

@@ -74,7 +74,8 @@ class Suite:
             async with venue.stage(plan, seed, prometheus=False) as stage:
                 pinned = stage.pinned
                 rate = await sustained_rate(stage.lab, mix, MEASURED_SECONDS[plan.length])
-        runs = [Run(plan, side, seed) for side in plan.sides if self._options.only in (None, side)]
+        sides = [side for side in plan.sides if self._options.only in (None, side)]
+        runs = [Run(plan.for_side(side), side, seed) for side in sides]
         async with asyncio.TaskGroup() as group:
             for run in runs:
                 run.recording.sustained_rate = rate

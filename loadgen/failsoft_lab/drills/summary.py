@@ -32,7 +32,10 @@ def entry_of(judgement: Judgement) -> Entry:
         "notes": judgement.notes,
         "checks": _checks(judgement.findings),
         "table": _table([*_totals(judgement), *judgement.findings]),
-        **{str(side): _figures(recordings[side]) if side in recordings else None for side in SIDES},
+        **{
+            str(side): figures_of(recordings[side]) if side in recordings else None
+            for side in SIDES
+        },
     }
 
 
@@ -90,7 +93,7 @@ def _totals(judgement: Judgement) -> list[Finding]:
     ]
 
 
-def _figures(recording: Recording) -> dict[str, Any]:
+def figures_of(recording: Recording) -> dict[str, Any]:
     chosen = Selection(recording)
     outcomes = Counter(answer.outcome for answer in chosen.answers)
     latencies = [answer.latency * 1000 for answer in chosen.admitted]
