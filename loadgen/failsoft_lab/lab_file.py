@@ -1,6 +1,7 @@
 """`lab.json`: how commands and scripts find a running lab."""
 
 import fcntl
+import hmac
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,6 +33,11 @@ class LabFile:
     def control_room(self) -> str:
         """Browsers never send a fragment, so the token reaches no server's log."""
         return f"{self.lab}/#token={self.lab_token}"
+
+
+def trainee_token(lab_token: str) -> str:
+    """Made from the lab's token, which it does not reveal. The page knows it by its prefix."""
+    return "trainee" + hmac.digest(lab_token.encode(), b"trainee", "sha256").hex()[:32]
 
 
 def find_lab(data_dir: Path) -> LabFile | None:

@@ -80,7 +80,7 @@ def _change(
     async def change(lab: "LabClient") -> "Flag":
         _check_name(name, [flag["name"] for flag in await lab.admin.flags()])
         return await lab.admin.set_flag(
-            name, enabled=enabled, reason=reason, ttl_seconds=ttl_seconds, actor=_user_name()
+            name, enabled=enabled, reason=reason, ttl_seconds=ttl_seconds, actor=user_name()
         )
 
     flag = ask_lab(inherited("data_dir", data_dir), change)
@@ -107,7 +107,7 @@ def _why_off(flag: "Flag") -> str:
     return f"{flag['reason']} ({', '.join(filter(None, [flag['actor'], until]))})"
 
 
-def _user_name() -> str | None:
+def user_name() -> str | None:
     with suppress(KeyError, OSError):  # a container's user may have no name
         return getpass.getuser()
     return None

@@ -2,13 +2,17 @@
 
 from fastapi import APIRouter, Depends
 
-from failsoft_lab.control_room import page, trainee, trainer
+from failsoft_lab.control_room import classroom, incident, page, trainee, trainer
 from failsoft_lab.control_room.acknowledgements import Acknowledgements
 from failsoft_lab.control_room.charts import Charts
 from failsoft_lab.control_room.now import Now
+from failsoft_lab.control_room.roster import Roster
+from failsoft_lab.control_room.seats import Seats
 from failsoft_lab.control_room.service_view import ServiceView
+from failsoft_lab.incidents.games import Games
 from failsoft_lab.lab_api.access import Access
 from failsoft_lab.stack.lab import Lab
+from failsoft_lab.stack.options import LOOPBACK
 
 
 class ControlRoom:
@@ -17,14 +21,20 @@ class ControlRoom:
         self._service = ServiceView(lab.replicas.admins)
         self._now = Now(self._service, lab.prometheus, self.acknowledgements)
         self._charts = Charts(lab.prometheus)
+        self._lab = lab
+        # Whoever joins a lab that no other machine can reach is learning alone.
+        self._roster = Roster(newcomers_may_act=lab.options.host == LOOPBACK)
+        self._games = Games(lab.file, self.acknowledgements.newest_first, self._roster.names)
 
     def router(self, access: Access) -> APIRouter:
         """The trainee's routes are given only the service and Prometheus, never the simulators."""
-        routes = APIRouter()
+        routes, seats = APIRouter(), Seats(access, self._roster)
         routes.include_router(page.router())
         for part in (
             trainee.watching(self._now, self._charts, self._service, self.acknowledgements),
-            trainee.acting(self._now, self._service, self.acknowledgements),
+            trainee.acting(self._now, self._service, self.acknowledgements, seats),
+            classroom.joining(self._roster, seats),
+            incident.playing(self._games, seats),
         ):
             routes.include_router(part, prefix="/api/room", dependencies=[Depends(access.viewer)])
         routes.include_router(
@@ -32,4 +42,6 @@ class ControlRoom:
             prefix="/api/trainer",
             dependencies=[Depends(access.trainer)],
         )
+        for part in (classroom.leading(self._roster, self._lab), incident.leading(self._games)):
+            routes.include_router(part, prefix="/api", dependencies=[Depends(access.trainer)])
         return routes

@@ -4,17 +4,18 @@ import time
 from typing import Annotated
 from urllib.parse import quote, urlencode
 
-from fastapi import APIRouter, Body, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import StringConstraints
 
 from failsoft.settings.flags import KILL_SWITCHES
 from failsoft_lab.control_room.acknowledgements import Acknowledgement, Acknowledgements
 from failsoft_lab.control_room.charts import Charts, View
-from failsoft_lab.control_room.flags import Actor, Flip, flip, is_defense
+from failsoft_lab.control_room.flags import Flip, flip, is_defense
 from failsoft_lab.control_room.history import Grid
 from failsoft_lab.control_room.now import Now
 from failsoft_lab.control_room.runbooks import ALERT_NAMES, runbook_view
+from failsoft_lab.control_room.seats import Seats
 from failsoft_lab.control_room.service_map import Json
 from failsoft_lab.control_room.service_view import ServiceView
 
@@ -97,25 +98,29 @@ def watching(
     return routes
 
 
-def acting(now: Now, service: ServiceView, acknowledgements: Acknowledgements) -> APIRouter:
+def acting(
+    now: Now, service: ServiceView, acknowledgements: Acknowledgements, seats: Seats
+) -> APIRouter:
     routes = APIRouter()
+    operator = Depends(seats.operator)
 
     @routes.post("/alerts/{alert_id}/acknowledge")
-    async def acknowledge(alert_id: str, actor: Actor) -> Acknowledgement:
+    async def acknowledge(alert_id: str, actor: Annotated[str, operator]) -> Acknowledgement:
         for alert in await now.alerts():
             if alert.id == alert_id and alert.firing:
                 return acknowledgements.acknowledge(alert, actor)
         raise HTTPException(404, "That alert is no longer firing.")
 
     @routes.put("/flags/{name}")
-    async def flip_switch(name: str, change: Flip, actor: Actor) -> Json:
+    async def flip_switch(name: str, change: Flip, actor: Annotated[str, operator]) -> Json:
         if name not in KILL_SWITCHES:
             raise HTTPException(404, f"There is no kill switch named {name!r}.")
         return await flip(service, name, change, actor)
 
     @routes.post("/parked-jobs/retry")
     async def retry(
-        ids: Annotated[list[JobId], Body(embed=True, max_length=MOST_LISTED)], actor: Actor
+        ids: Annotated[list[JobId], Body(embed=True, max_length=MOST_LISTED)],
+        actor: Annotated[str, operator],
     ) -> Json:
         for job in ids:
             await service.change("POST", f"/admin/jobs/{quote(job)}/retry", {"actor": actor})

@@ -8,7 +8,7 @@ import hmac
 import ipaddress
 import socket
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -16,9 +16,11 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from failsoft.api.problems import Problem
+from failsoft_lab.lab_file import trainee_token
 from failsoft_lab.stack.options import LOOPBACK, LabOptions
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Role = Literal["trainer", "trainee"]
 
 
 class Access:
@@ -26,19 +28,29 @@ class Access:
 
     def __init__(self, lab_token: str) -> None:
         self._lab_token = lab_token.encode()
+        self._trainee_token = trainee_token(lab_token).encode()
 
     async def trainer(self, bearer: Bearer) -> None:
         """May see and change everything."""
-        if not hmac.compare_digest(bearer.credentials.encode() if bearer else b"", self._lab_token):
+        if _presents(bearer, self._trainee_token):
+            raise HTTPException(403, "Only the trainer may do that.")
+        if not _presents(bearer, self._lab_token):
             raise HTTPException(
                 401,
                 "This needs the lab's token. `failsoft links` prints it.",
                 {"WWW-Authenticate": "Bearer"},
             )
 
-    async def viewer(self, bearer: Bearer) -> None:
+    async def viewer(self, bearer: Bearer) -> Role:
         """May see what an operator on call would."""
+        if _presents(bearer, self._trainee_token):
+            return "trainee"
         await self.trainer(bearer)
+        return "trainer"
+
+
+def _presents(bearer: Bearer, token: bytes) -> bool:
+    return hmac.compare_digest(bearer.credentials.encode() if bearer else b"", token)
 
 
 class KnownHostsOnly:

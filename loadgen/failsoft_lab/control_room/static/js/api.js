@@ -1,6 +1,6 @@
 // Calls to the lab. The token goes in a header, never a cookie, so no other site can borrow it.
 
-import { name, token } from "./session.js";
+import { name, seat, token } from "./session.js";
 
 const TIMEOUT_MS = 15_000;
 
@@ -21,6 +21,7 @@ export async function call(method, path, body) {
         Authorization: `Bearer ${encodeURI(token())}`,
         "Content-Type": "application/json",
         "Failsoft-Name": encodeURIComponent(name()),
+        "Failsoft-Seat": seat(),
       },
       body: JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),

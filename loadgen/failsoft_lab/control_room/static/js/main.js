@@ -1,7 +1,9 @@
 // Starts the control room: the only module that knows both the trainee's and the trainer's pages.
 
+import { followIncident } from "./incident/follow.js";
 import { followNow, watchNow } from "./now.js";
-import { takeToken } from "./session.js";
+import { followSeat } from "./seat.js";
+import { isTrainee, takeToken } from "./session.js";
 import { showBar } from "./shell/bar.js";
 import { showNotices } from "./shell/notices.js";
 import { ringForPages } from "./shell/pager.js";
@@ -14,8 +16,11 @@ takeToken();
 // Pasting a new lab's link into an open tab changes only the fragment.
 addEventListener("hashchange", () => takeToken() && location.reload());
 restoreTheme();
-showBar(TRAINEE_PAGES, TRAINER_PAGES);
+const trainerPages = isTrainee() ? [] : TRAINER_PAGES;
+showBar(TRAINEE_PAGES, trainerPages);
 watchNow(showNotices);
 watchNow(ringForPages);
-route([...TRAINEE_PAGES, ...TRAINER_PAGES]);
+route([...TRAINEE_PAGES, ...trainerPages]);
 followNow();
+followIncident();
+if (isTrainee()) followSeat();

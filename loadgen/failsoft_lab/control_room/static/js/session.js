@@ -2,6 +2,7 @@
 
 const TOKEN = "failsoft.token";
 const NAME = "failsoft.name";
+const SEAT = "failsoft.seat";
 
 /** Moves a token out of the address, where a projector or a bookmark would show it. */
 export function takeToken() {
@@ -17,3 +18,9 @@ export function takeToken() {
 export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN) ?? "";
 export const name = () => localStorage.getItem(NAME) ?? "";
 export const setName = (value) => localStorage.setItem(NAME, value.trim());
+
+/** This only chooses the pages to show. The lab decides what a token may do. */
+export const isTrainee = () => token().startsWith("trainee");
+/** The secret that a trainee gets on joining, by which the lab knows their name. */
+export const seat = () => localStorage.getItem(SEAT) ?? "";
+export const setSeat = (value) => localStorage.setItem(SEAT, value);

@@ -5,10 +5,11 @@ import { h } from "./dom.js";
 import { icon } from "./icons.js";
 import { refreshAll } from "./poll.js";
 
-const SHOWN_MS = { good: 3500, bad: 9000 };
+const SHOWN_MS = { good: 3500, bad: 9000, info: 9000 };
+const ICONS = { good: "check", bad: "warning", info: "info" };
 
 export function toast(text, tone = "good") {
-  const note = h("p", { class: tone }, icon(tone === "good" ? "check" : "warning"), text);
+  const note = h("p", { class: tone }, icon(ICONS[tone]), text);
   document.getElementById("toasts").replaceChildren(note);
   setTimeout(() => note.remove(), SHOWN_MS[tone]);
 }

@@ -6,7 +6,8 @@ import { plural } from "../format.js";
 import { icon } from "../icons.js";
 import { watchNow } from "../now.js";
 import { badge, button, field } from "../parts.js";
-import { name, setName } from "../session.js";
+import { askToJoin, myself } from "../seat.js";
+import { isTrainee, name, setName } from "../session.js";
 import { soundIsOn, toggleSound, unanswered } from "./pager.js";
 import { address } from "./router.js";
 import { theme, toggleTheme } from "./theme.js";
@@ -51,9 +52,7 @@ export function showBar(traineePages, trainerPages) {
           "aria-label": "Dark theme",
           "aria-pressed": String(theme() === "dark"),
         }),
-        button([icon("person"), h("span", {}, name() || "Your name")], askName, {
-          class: "plain name",
-        }),
+        isTrainee() ? traineeName() : nameButton(name() || "Your name", askName),
       ),
     );
 
@@ -79,6 +78,18 @@ function firing(alerts) {
     pages > 0 && badge("bad solid", "bell", plural(pages, "page")),
     tickets > 0 && badge("warn", "ticket", plural(tickets, "ticket")),
     all.length === 0 && badge("good", "check", "No alerts"),
+  ];
+}
+
+const nameButton = (text, onclick) =>
+  button([icon("person"), h("span", {}, text)], onclick, { class: "plain name" });
+
+function traineeName() {
+  const me = myself();
+  if (!me.name) return nameButton("Join the class", askToJoin);
+  return [
+    h("span", { class: "name seated" }, icon("person"), h("span", {}, me.name)),
+    me.may_act ? badge("info", "power", "On call") : badge("quiet", "idle", "Watching"),
   ];
 }
 

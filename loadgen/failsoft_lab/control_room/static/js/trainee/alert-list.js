@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { clock, span } from "../format.js";
 import { icon } from "../icons.js";
 import { button, chips, empty } from "../parts.js";
+import { unlessWatching } from "../seat.js";
 import { act } from "../toast.js";
 
 export const KINDS = {
@@ -42,7 +43,7 @@ export function acknowledgement(alert) {
   return button(
     "Acknowledge",
     () => act("Acknowledged.", "POST", `room/alerts/${alert.id}/acknowledge`),
-    { class: "small" },
+    { class: "small", ...unlessWatching() },
   );
 }
 

@@ -1,5 +1,6 @@
 // What the person on call may see and do. Nothing in this folder knows of the injected faults.
 
+import { showIncident } from "../incident/incident-page.js";
 import { showAlert } from "./alert-page.js";
 import { showAlerts } from "./alerts-page.js";
 import { showDashboard } from "./dashboard-page.js";
@@ -17,4 +18,5 @@ export const TRAINEE_PAGES = [
   },
   { path: "switches", title: "Switches", show: showSwitches },
   { path: "traces", title: "Traces", show: showTraces },
+  { path: "incident", title: "Incident", show: showIncident },
 ];

@@ -5,6 +5,7 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { icon } from "../icons.js";
 import { button, field, select } from "../parts.js";
+import { unlessWatching } from "../seat.js";
 import { toast } from "../toast.js";
 
 const DURATIONS = [
@@ -20,7 +21,11 @@ export function switchButton(flag, { reason = "", label = "" } = {}) {
   return button(
     [icon("power"), `${action} ${label}`.trim()],
     () => confirm(flag, action, flag.enabled ? reason : ""),
-    { class: flag.enabled ? "small" : "small primary", "aria-label": `${action} ${flag.name}` },
+    {
+      class: flag.enabled ? "small" : "small primary",
+      "aria-label": `${action} ${flag.name}`,
+      ...unlessWatching(),
+    },
   );
 }
 

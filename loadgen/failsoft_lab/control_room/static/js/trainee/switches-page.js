@@ -5,6 +5,7 @@ import { clock, span } from "../format.js";
 import { watchNow } from "../now.js";
 import { badge, button, card, empty, heading, row, table } from "../parts.js";
 import { poll } from "../poll.js";
+import { unlessWatching } from "../seat.js";
 import { act } from "../toast.js";
 import { healthBadge, isTroubled } from "./health.js";
 import { switchButton } from "./switch-button.js";
@@ -79,6 +80,7 @@ function parkedJobs({ jobs }) {
   return [
     button(`Retry these ${jobs.length}`, () => retry(jobs.map((job) => job.id)), {
       class: "small corner",
+      ...unlessWatching(),
     }),
     h(
       "ol",
@@ -87,7 +89,11 @@ function parkedJobs({ jobs }) {
         h(
           "li",
           { "data-key": id },
-          button("Retry", () => retry([id]), { class: "small", "aria-label": `Retry ${id}` }),
+          button("Retry", () => retry([id]), {
+            class: "small",
+            "aria-label": `Retry ${id}`,
+            ...unlessWatching(),
+          }),
           h(
             "div",
             {},
