@@ -121,10 +121,14 @@ async def _from_lab(
     lab: "LabClient", scope: "Scope", end: float, seconds: int, ago: float | None
 ) -> tuple["Measurements", "Settings"]:
     from failsoft.settings import build_settings
+    from failsoft.settings.flags import DEFENSE_PREFIX
     from failsoft_lab.tuning.reading import Window, present_run
 
     if lab.prometheus is None:
         raise InputError("This lab runs without Prometheus, so nothing was measured.")
+    for flag in await lab.admin.flags():
+        if flag["name"].startswith(DEFENSE_PREFIX) and not flag["enabled"]:
+            raise InputError(f"{flag['name']} is off, which overrides settings. Turn it on first.")
     settings = build_settings(await lab.admin.call("GET", "/admin/settings"))
     scope = scope if ago else await present_run(lab.prometheus, scope)
     return await Window(lab.prometheus, scope, end, seconds).measure(), settings

@@ -137,9 +137,7 @@ def _advise_on(operation: Operation, own: OperationSettings, advice: Advice) -> 
     # A censored mean is too low as well, so the new timeout stands in for it.
     seconds = timeout if censored else calls.total.mean_seconds
     demand = slots.Demand(calls.peak_per_second, seconds, timeout)
-    if sent >= evidence.CALLS_FOR_A_P99:
+    if sent >= evidence.CALLS_FOR_A_P99 and not censored:
         per_second = sum(calls.total.outcomes.values()) / advice.seen.replica_seconds
-        advice.proposals += breakers.thresholds(
-            operation, calls, per_second, demand.usual_slots, censored=censored
-        )
+        advice.proposals += breakers.thresholds(operation, calls, per_second, demand.usual_slots)
     return demand

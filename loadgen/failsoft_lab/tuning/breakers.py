@@ -19,11 +19,11 @@ LONGEST_WINDOW_SECONDS = 600
 
 
 def thresholds(
-    operation: Operation, calls: Calls, per_second: float, in_flight: int, *, censored: bool
+    operation: Operation, calls: Calls, per_second: float, in_flight: int
 ) -> Iterator[Proposal]:
-    """`per_second` is one replica's mean. Timeouts that the new timeout will end do not count."""
+    """`per_second` is one replica's mean."""
     table, total = (*operation.table, "breaker"), calls.total
-    failures = total.count(FAULTS) - censored * total.timeouts
+    failures = total.count(FAULTS)
     ordinary = min(HIGHEST_ORDINARY_SHARE, (failures + UNSEEN_FAILURES) / total.sent)
     tolerable_chance = 1 / max(1, per_second * MONTH_SECONDS)
 

@@ -128,6 +128,13 @@ def test_a_mistake_is_explained(lab, options, complaint):
     assert complaint in lab.run("tune", *options, status=2)
 
 
+async def test_a_lab_without_one_of_its_defenses_is_not_tuned(lab):
+    async with lab.client() as client:
+        await client.admin.set_flag("defense.timeouts", enabled=False, reason="test")
+        assert "defense.timeouts is off" in lab.run("tune", status=2)
+        await client.reset()
+
+
 def test_a_password_in_the_address_is_refused_and_not_repeated(lab):
     address = lab.file.prometheus.replace("://", "://me:sesame@")
     complaint = lab.run("tune", "--prometheus", address, status=2)
