@@ -6,12 +6,14 @@ load, each lab that started would put every other run behind schedule.
 
 import asyncio
 import sys
+import warnings
 from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
 
 import uvloop
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.lab_file import LabFile
@@ -32,6 +34,8 @@ async def lab_backstage(*, prometheus: bool) -> AsyncIterator[LabClient]:
             await asyncio.wrap_future(finished)
 
     sys.setswitchinterval(GIL_TURN_SECONDS)
+    # FastAPI silences this one with `catch_warnings`, which two threads undo for each other.
+    warnings.simplefilter("ignore", UnsupportedFieldAttributeWarning)
     thread = ThreadPoolExecutor(1)
     hosting = asyncio.wrap_future(thread.submit(lambda: uvloop.run(host())))
     thread.shutdown(wait=False)

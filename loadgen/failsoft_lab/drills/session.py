@@ -74,7 +74,9 @@ async def _run(
 
     def on_judged(judgement: Judgement) -> None:
         if talks and len(plans) > 1:
-            errors.print(f"{judgement.plan.name}: {judgement.verdict}")
+            missed = [f"{f.name}: {f.shown}" for f in judgement.findings if f.passed is False]
+            why = missed if judgement.load_was_offered else judgement.notes[:-1]
+            errors.print(f"{judgement.plan.name}: {judgement.verdict}", *why, sep=". ")
 
     if hold:
         options = replace(options, hold=lambda run: Hold(run, errors.print))

@@ -20,7 +20,7 @@ AGREEMENT = "metrics agree with clients and providers"
 HICCUP_SECONDS = 0.25
 """Every machine pauses now and then. One such pause does not spoil a run, however short."""
 SATURATED_SHARE = 0.95
-SATURATED = "This machine could not carry the load: every core was busy during a run that missed."
+SATURATED = "This machine could not carry the load: every core was busy during a run that missed "
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,10 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
         if (pace := _shortfall(recording, plan.drill.seconds))
     ]
     if not shortfalls and not relative_mix(plan.drill):
-        blamed = {finding.side for finding in findings if finding.passed is False}
-        shortfalls = [SATURATED] if any(_was_saturated(recordings[s]) for s in blamed) else []
+        missed = [f for f in findings if f.passed is False and _was_saturated(recordings[f.side])]
+        shortfalls = (
+            [SATURATED + "; ".join(f"{f.name}: {f.shown}" for f in missed)] if missed else []
+        )
     if shortfalls:
         # No lack of CPU excuses losing money. All else may be the machine's doing.
         findings = [f if f.name == AUDIT else replace(f, passed=None) for f in findings]
