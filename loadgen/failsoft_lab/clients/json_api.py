@@ -1,6 +1,5 @@
 """JSON over HTTP, with each failure as a sentence for the person at the terminal."""
 
-import asyncio
 import json
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
@@ -13,6 +12,7 @@ from pyreqwest.exceptions import RequestError, RequestTimeoutError
 from pyreqwest.request import RequestBuilder
 from pyreqwest.response import Response
 
+from failsoft.cancellation import HeedingCancellation
 from failsoft.errors import InputError
 
 TIMEOUT_SECONDS = 15.0
@@ -112,7 +112,7 @@ class JsonApi:
         return request.header("Content-Type", "application/json").body_text(text)
 
     async def _send(self, request: RequestBuilder, timeout: float) -> bytes:
-        with self._explained(), _heeding_cancellation():
+        with self._explained(), HeedingCancellation():
             response = await request.timeout(timedelta(seconds=timeout)).build().send()
             await self._refuse_unless_2xx(response)
             return bytes(await response.bytes())
@@ -135,16 +135,3 @@ class JsonApi:
             raise Unreachable(f"{self.name} at {self.url} did not answer in time.") from None
         except RequestError:
             raise Unreachable(f"{self.name} at {self.url} cannot be reached.") from None
-
-
-@contextmanager
-def _heeding_cancellation() -> Iterator[None]:
-    """pyreqwest drops a cancellation that comes as its answer does, so a poller would never end."""
-    task = asyncio.current_task()
-    assert task
-    before = task.cancelling()
-    try:
-        yield
-    finally:
-        if task.cancelling() > before:
-            raise asyncio.CancelledError

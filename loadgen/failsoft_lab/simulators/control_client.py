@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from pyreqwest.client import ClientBuilder
 
+from failsoft.cancellation import HeedingCancellation
 from failsoft_lab.simulators.faults import Fault
 from failsoft_lab.simulators.ledger import Ledger, ProviderCalls
 
@@ -60,8 +61,9 @@ class ControlClient:
         request = self._client.request(method, self._url + path).bearer_auth(self._token)
         if body is not None:
             request = request.body_json(body)
-        response = await request.build().send()
-        document = await response.json()
+        with HeedingCancellation():
+            response = await request.build().send()
+            document = await response.json()
         if response.status != 200:
             raise ControlError(response.status, document)
         return document

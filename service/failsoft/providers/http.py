@@ -14,6 +14,7 @@ from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import RequestError, RequestTimeoutError
 from pyreqwest.response import Response
 
+from failsoft.cancellation import HeedingCancellation
 from failsoft.policies.outcome import CallFailed, Outcome
 
 LARGEST_ANSWER_BYTES = 256 * 1024
@@ -59,11 +60,13 @@ class Http:
             request = request.header("idempotency-key", key)
         if traceparent := self._traceparent():
             request = request.header("traceparent", traceparent)
+        streamed = request.timeout(timedelta(seconds=timeout)).build_streamed()
         try:
-            async with request.timeout(timedelta(seconds=timeout)).build_streamed() as response:
-                answer = bytes(await response.body_reader.read(LARGEST_ANSWER_BYTES + 1) or b"")
-                if response.status // 100 != 2:
-                    raise _failure(response, answer)
+            with HeedingCancellation():
+                async with streamed as response:
+                    answer = bytes(await response.body_reader.read(LARGEST_ANSWER_BYTES + 1) or b"")
+                    if response.status // 100 != 2:
+                        raise _failure(response, answer)
         # The client's own messages hold the URL, and that can hold a postcode.
         except RequestTimeoutError:
             raise CallFailed(Outcome.TIMEOUT, sent=True) from None

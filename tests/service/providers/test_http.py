@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import time
 from contextlib import aclosing, suppress
 
 import pytest
@@ -93,6 +94,18 @@ async def test_a_cancelled_call_gives_its_connection_back_by_its_timeout(wire):
     await wire.requests.get()
     call.cancel()
     await asyncio.wait_for(wire.caller_left.wait(), PATIENT_SECONDS)
+
+
+async def test_a_cancellation_that_comes_with_the_answer_is_not_lost(wire):
+    for turns in [*range(8)] * 10:
+        call = asyncio.create_task(wire.send())
+        await wire.requests.get()
+        time.sleep(0.001)  # the client's thread reads the answer while the loop stands still
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        was_running = call.cancel()
+        await asyncio.wait([call])
+        assert call.cancelled() == was_running
 
 
 @pytest.mark.parametrize("answer", [b"HTTP/1.1 200 OK\r\n\r\n", head(200, length=10**15)])
