@@ -1,6 +1,7 @@
 """The names and values that a drill file may use. A wrong name is answered with the nearest."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -64,7 +65,7 @@ def _rate(written: object) -> float:
 def _printable(text: str) -> str:
     """A file may come from someone else, and its words end up in a terminal."""
     words = " ".join(text.split())
-    if not words or not words.isprintable():
+    if not words or any(unicodedata.category(character) == "Cc" for character in words):
         raise ValueError("must be printable text, and not empty")
     return words
 
