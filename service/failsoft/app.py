@@ -25,6 +25,7 @@ from failsoft.baseline.variants import without
 from failsoft.checkout.back_office import DESTINATIONS
 from failsoft.checkout.fallbacks import LastGood
 from failsoft.checkout.shop import Shop
+from failsoft.errors import InputError
 from failsoft.policies.door import Door
 from failsoft.policies.loop_lag import LoopLag
 from failsoft.providers.http import Http
@@ -189,7 +190,10 @@ async def open_service(
             aclosing(Http(tracing.traceparent)) as http,
         ):
             service = Service(settings, opened, http, tracing, admin_token=admin_token, lab=lab)
-            await service.read_flags()
+            try:
+                await service.read_flags()  # or a switch that is off would start on
+            except StorageError as error:
+                raise InputError(f"cannot read the database: {error}") from None
             async with asyncio.TaskGroup() as group:
                 chores = group.create_task(service.keep_house())
                 group.create_task(service.work())

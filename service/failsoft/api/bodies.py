@@ -4,16 +4,15 @@ FastAPI's own reading would parse a large batch in one go, has no limit on nesti
 checkout several times as much.
 """
 
-from collections.abc import Iterable
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
-from failsoft.api.problems import Problem
+from failsoft.api.problems import MOST_MISTAKES_SHOWN, Problem
 from failsoft.domain.requests import LARGEST_BATCH
 from failsoft.domain.slices import slices
 
@@ -67,10 +66,10 @@ async def _read(request: Request, limit: int) -> bytes:
 
 
 def _invalid(error: ValidationError, *within: str | int) -> RequestValidationError:
-    errors: Iterable[Any] = error.errors(
-        include_url=False, include_context=False, include_input=False
+    errors = error.errors(include_url=False, include_context=False, include_input=False)
+    return RequestValidationError(
+        [{**it, "loc": ("body", *within, *it["loc"])} for it in errors[:MOST_MISTAKES_SHOWN]]
     )
-    return RequestValidationError([it | {"loc": ("body", *within, *it["loc"])} for it in errors])
 
 
 def _mistake(message: str, *within: str) -> RequestValidationError:

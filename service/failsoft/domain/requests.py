@@ -26,7 +26,7 @@ class Body(BaseModel):
 
 
 class Item(Body):
-    sku: Sku
+    sku: Annotated[Sku, Field(examples=["SKU-001"])]
     quantity: Annotated[StrictInt, Field(ge=1, le=LARGEST_QUANTITY)]
 
 

@@ -203,7 +203,7 @@ async def test_clients_values_never_become_a_metric_series(shop):
             await shop.admin("GET", path + name)
             await shop.get(f"{path}{name}%00?currency={name}", {"traceparent": name})
         await shop.checkout(name, customer_id=name, items=[ITEM | {"sku": name}])
-        return {(it.name, *it.labels.values()) for it in await shop.samples("failsoft_")}
+        return {line.rpartition(b" ")[0] for line in (await shop.get("/metrics")).body.splitlines()}
 
     await series_after_visits_by("warm")
 

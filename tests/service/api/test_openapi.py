@@ -21,11 +21,13 @@ SETTINGS = {"door": {"max_lag": "1m"}}
 CONFIGURATION = f"""
 seed = 1
 headers = {{ Authorization = "Bearer {ADMIN_TOKEN}" }}
+parameters = {{ sku = "SKU-001", name = "reviews" }}
 generation = {{ max-examples = 10, database = "none" }}
 
+# Generating batches of 10,000 is slow, and the tests of limits have that edge.
 [[operations]]
-include-path = "/admin/flags/{{name}}"
-parameters = {{ name = "reviews" }}
+include-path = ["/renewals", "/payouts"]
+phases.coverage.enabled = false
 """
 
 
@@ -46,4 +48,4 @@ async def test_generated_requests_get_only_the_documented_answers(tmp_path):
         output, _ = await run.communicate()
 
         assert run.returncode == 0, output.decode()
-        assert await shop.metric("failsoft_http_requests_total", route="/checkout") > 50
+        assert await shop.metric("failsoft_checkouts_total", outcome="paid") > 0
