@@ -39,6 +39,8 @@ export function graph(panel, { onZoom, signal }) {
   }
 
   function drawLegend(index) {
+    // Its values change with the cursor, and a change of height would shake the plot.
+    legend.style.height = index == null ? "" : legend.style.height || `${legend.offsetHeight}px`;
     // A long legend scrolls, so the highest come first; but not from under the viewer's hand.
     const inUse = legend.matches(":hover, :focus-within");
     const place = (line) =>

@@ -106,7 +106,8 @@ export function plotArea({ title, rows, onCursor, onZoom, signal }) {
         },
         axes: [
           axis({
-            size: 1.6 * rem(),
+            size: 1.8 * rem(),
+            gap: rem() / 2,
             space: timeLabelSpace,
             incrs: TICK_SECONDS,
             values: timeLabels,

@@ -9,7 +9,7 @@ import { serviceMap } from "./map.js";
 
 const GRAPHS = ["Goodput against offered", "Partial-response ratio", "p99 by route"];
 
-export function showLive({ root, signal }) {
+export function showLive({ root, query, signal }) {
   const [headlines, graphs] = [h("div", { class: "headlines" }), h("div", { class: "trends" })];
   const alerts = h("div", { class: "inbox" });
   root.classList.add("screenful");
@@ -27,8 +27,8 @@ export function showLive({ root, signal }) {
       const stats = overview.panels
         .filter((panel) => panel.type === "stat")
         .map((panel) => panel.title);
-      headlines.append(excerpt(overview, stats, { signal }));
-      graphs.append(excerpt(overview, GRAPHS, { signal }));
+      headlines.append(excerpt(overview, stats, { query: () => query, signal }));
+      graphs.append(excerpt(overview, GRAPHS, { query: () => query, signal }));
     },
   });
 }

@@ -40,7 +40,7 @@ export function showDrills({ root, signal }) {
   function learn(news) {
     const { drills, run, dashboards } = Object.assign(known, news);
     if (!drills || !run || !dashboards) return;
-    const current = drills.find(({ name }) => name === run.drill);
+    const current = drills.find(({ name }) => name === run.drill?.split(":")[0]);
     render(
       list,
       drills.map((drill) =>
@@ -72,19 +72,26 @@ export function showDrills({ root, signal }) {
 
 function drillItem(drill, run, { quick, only }) {
   const { name, title, sides } = drill;
-  const start = () => act(`${name} has started.`, "POST", "drills/run", { name, quick, only });
   const runs = only ? sides.filter((side) => side === only).length : sides.length;
   const seconds = ((quick ? drill.quick_seconds : drill.seconds) * runs) / sides.length;
+  const starter = (what, label) =>
+    button(
+      [icon("play"), label],
+      () => act(`${what} has started.`, "POST", "drills/run", { name: what, quick, only }),
+      { class: "small", disabled: run.state === "running" || !runs, "aria-label": `Run ${what}` },
+    );
   return h(
     "article",
     { "data-key": name, "aria-current": name === run.drill && "true" },
     h("strong", {}, name),
     h("small", {}, runs > 0 && span(seconds)),
-    button([icon("play"), "Run"], start, {
-      class: "small",
-      disabled: run.state === "running" || !runs,
-      "aria-label": `Run ${name}`,
-    }),
+    starter(name, "Run"),
     h("p", {}, title),
+    drill.variations.length > 0 &&
+      h(
+        "div",
+        { class: "tools" },
+        drill.variations.map((variation) => starter(`${name}:${variation}`, variation)),
+      ),
   );
 }
