@@ -5,9 +5,11 @@ python -m benchmarks.soak [--checkouts N] [--kills N] [--rate N] [--seed N] [--d
 
 import asyncio
 import json
+import math
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from http import HTTPStatus
 from random import Random
 from typing import Any
@@ -31,8 +33,15 @@ from failsoft_lab.load.shoppers import Shoppers
 from failsoft_lab.stack.private import private_lab
 from failsoft_lab.stack.waiting import comes_true
 
-SETTINGS = {"orders": {"void_after": "6s"}}
-"""About the age at which a dead process's order is taken over, so that many go each way."""
+SETTINGS = {
+    # About the age at which a dead process's order is taken over, so that many go each way.
+    "orders": {"void_after": "5s"},
+    # Or the run would mostly wait for breakers.
+    "providers": {
+        provider: {"operations": {operation: {"breaker": {"open_for": "500ms"}}}}
+        for provider, operation in (("catalog", "product"), ("payments", "charge"))
+    },
+}
 FAULTS: tuple[dict[str, Any], ...] = (
     {"lost_response_rate": 0.2},
     {"reset_rate": 0.2},
@@ -47,7 +56,8 @@ DECLINED_SHARE = 0.02
 BATCHES_PER_SECOND = 0.5
 BATCH_SIZE = 4
 CLIENT_PATIENCE_SECONDS = 60
-REPEAT_AFTER_SECONDS = 2
+MOST_CLIENTS = 500
+REPEAT_AFTER_SECONDS = 1
 SETTLING_SECONDS = 300
 
 
@@ -55,23 +65,31 @@ class Trade:
     """Shoppers and a back office, who repeat with their key until they have an answer."""
 
     def __init__(self, lab: LabClient, seed: int) -> None:
+        self.offered = 0
         self._lab = lab
         self._shoppers = Shoppers(seed)
         self._keys = unique_keys()
         self._stretch = Stretch("soak", time.time())
         self.recording = Recording(build_settings({}), phases={"soak": self._stretch})
 
-    async def offer(self, checkouts: int, rate: float, repeat_after: float) -> None:
+    async def offer(self, checkouts: int, rate: float) -> None:
+        """Pauses while many are waiting, or an outage's backlog would swamp the clients too."""
+
+        def schedule() -> Iterator[tuple[float, str | None]]:
+            rates = {"card": rate} | dict.fromkeys((RENEWALS, *BANKS), BATCHES_PER_SECOND)
+            for offset, kind in arrivals([Phase(math.inf, rates)], poisson=False):
+                if self.offered == checkouts:
+                    return
+                yield offset, kind if generator.in_flight < MOST_CLIENTS else None
+
         generator = LoadGenerator(
             [replica.url for replica in self._lab.file.replicas],
             self._request,
             self._record,
             deadline=CLIENT_PATIENCE_SECONDS,
-            repeat_after=repeat_after,
-            max_in_flight=checkouts * 2,
+            repeat_after=REPEAT_AFTER_SECONDS,
         )
-        rates = {"card": rate} | dict.fromkeys((RENEWALS, *BANKS), BATCHES_PER_SECOND)
-        await generator.run(arrivals([Phase(checkouts / rate, rates)], poisson=False))
+        await generator.run(schedule())
 
     async def audit(self) -> dict[str, int]:
         """Waits for the queues to empty. What is left then counts as damage."""
@@ -88,6 +106,7 @@ class Trade:
 
     def _request(self, kind: str) -> Request:
         if kind == "card":
+            self.offered += 1
             request = self._shoppers.request(kind)
             # A token of its own ties each charge in the ledger to its key.
             request.body = request.body.replace(b"tok_visa", f"tok_{request.key}".encode())
@@ -111,14 +130,14 @@ class Trade:
 async def soak(
     checkouts: int, kills: int, rate: float, seed: int, database: str | None
 ) -> dict[str, Any]:
-    random, started = Random(seed), time.monotonic()
-    moments = sorted(random.uniform(0, checkouts / rate) for _ in range(kills))
+    random = Random(seed)
+    moments = sorted(random.randrange(checkouts) for _ in range(kills))
     async with private_lab(settings=SETTINGS, database=database) as lab, lab.lease("soak") as lease:
-        trade = Trade(lab, seed)
+        trade, started = Trade(lab, seed), time.monotonic()
         async with asyncio.TaskGroup() as group:
             breaking = group.create_task(_break_providers(lab, random))
-            killing = group.create_task(_kill_at(moments, lease))
-            await trade.offer(checkouts, rate, REPEAT_AFTER_SECONDS)
+            killing = group.create_task(_kill_at(moments, trade, lease))
+            await trade.offer(checkouts, rate)
             await killing
             breaking.cancel()
         await lab.clear_faults()
@@ -147,17 +166,19 @@ async def _break_providers(lab: LabClient, random: Random) -> None:
         await lab.clear_faults(provider)
 
 
-async def _kill_at(moments: list[float], lease: Lease) -> None:
-    started = time.monotonic()
-    for moment in moments:
-        await asyncio.sleep(started + moment - time.monotonic())
+async def _kill_at(moments: list[int], trade: Trade, lease: Lease) -> None:
+    """Each moment is a number of checkouts offered."""
+    for number, moment in enumerate(moments, start=1):
+        while trade.offered < moment:
+            await asyncio.sleep(0.01)
         await lease.kill_service()
+        click.echo(f"kill {number} of {len(moments)}, at {trade.offered:,} checkouts", err=True)
 
 
 @click.command(help=__doc__.partition("\n")[0], context_settings={"show_default": True})
 @click.option("--checkouts", type=click.IntRange(1, 200_000), default=100_000)
 @click.option("--kills", type=click.IntRange(0), default=50)
-@click.option("--rate", type=click.FloatRange(1), default=450, help="Checkouts a second.")
+@click.option("--rate", type=click.FloatRange(1), default=800, help="The most a second.")
 @click.option("--seed", default=0)
 @click.option("--database", envvar="FAILSOFT_DATABASE", help="An empty one. Default: SQLite.")
 def main(**options: Any) -> None:

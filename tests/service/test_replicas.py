@@ -143,7 +143,7 @@ async def test_postgres_crashes_under_load_and_the_audit_holds(pair, postgres):
     async def selling():
         return await count(pair, "charges", "ord_") > before + 20
 
-    offering = asyncio.create_task(trade.offer(checkouts=200, rate=80, repeat_after=0.5))
+    offering = asyncio.create_task(trade.offer(checkouts=200, rate=80))
     await eventually(selling)
     await asyncio.to_thread(postgres.stop, "immediate")
     await asyncio.to_thread(postgres.start)
