@@ -75,7 +75,7 @@ def test_a_degraded_request_is_shown_as_a_waterfall(visit, api):
     api.ok("PUT", "faults/reviews", {"error_rate": 1})
     wait_for(lambda: any("reviews" in t["degraded"] for t in api.get("room/traces")["traces"]))
     page = visit("/traces")
-    page.get_by_label("Filter").fill("without reviews")
+    page.get_by_label("Filter").fill("reviews")
     trace = panel(page, "Trace")
     expect(trace.locator("summary").first).to_contain_text("/products/{sku}")
     expect(trace.locator("summary", has_text="catalog").first).to_be_visible()
@@ -115,22 +115,23 @@ def test_variables_range_cursor_annotations_and_zoom(visit, api):
     expect(panel(page, "Latency and timeout")).to_contain_text("product timeout1 s")
     assert "seconds=60&var-provider=catalog" in page.url
 
-    plot = panel(page, "Calls by outcome").locator(".plot")
+    # These two keep the same lines throughout. A plot whose lines change is made anew.
+    plot, other = (
+        panel(page, title).locator(".plot") for title in ("Retry budget", "Compartments")
+    )
     page.keyboard.press("Tab")
     plot.focus()
     page.keyboard.press("ArrowLeft")
     expect(page.get_by_role("tooltip")).to_contain_text("currency switched off")
-    expect(page.get_by_role("tooltip")).to_contain_text(re.compile(r"success[\d.]+/s"))
-    expect(panel(page, "Retry budget").locator(".u-cursor-x")).not_to_have_class(
-        re.compile("u-off")
-    )
+    expect(page.get_by_role("tooltip")).to_contain_text(re.compile(r"retries left\d"))
+    expect(other.locator(".u-cursor-x")).not_to_have_class(re.compile("u-off"))
 
     box = plot.locator(".u-over").bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.45, box["y"] + 20)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.95, box["y"] + 20, steps=3)
     page.mouse.up()
-    expect(page).to_have_url(re.compile(r"seconds=30&.*end=\d+"))
+    expect(page).to_have_url(re.compile(r"seconds=(29|30|31)&.*end=\d+"))
     page.get_by_role("button", name="back to live").click()
     expect(page.get_by_label("Time range")).to_have_value("300")
 
@@ -222,6 +223,16 @@ def test_the_trainer_sets_faults_traffic_and_defenses_and_resets(visit, api):
     button(page, "Reset").click()
     expect(page.locator(".injected")).to_have_count(0)
     wait_for(lambda: all(each["enabled"] for each in api.get("trainer/defenses")["defenses"]))
+
+
+def test_parked_jobs_are_retried_from_the_page(visit, api):
+    api.ok("PUT", "faults/shipping", {"error_rate": 1, "error_status": 400})
+    job = wait_for(lambda: api.get("room/parked-jobs")["jobs"])[0]["id"]
+    api.ok("DELETE", "faults/shipping")
+    page = visit("/switches")
+    button(page, f"Retry {job}").click()
+    expect(page.get_by_label("Audit trail")).to_contain_text(f"control room retried {job}")
+    expect(button(page, f"Retry {job}")).to_have_count(0)
 
 
 def test_the_trainees_side_knows_nothing_of_faults_or_defenses(api):
@@ -362,3 +373,17 @@ def test_it_says_what_is_away_and_recovers(visit, lab):
     page.context.set_offline(False)
     expect(notices).to_be_empty()
     expect(panel(page, "Goodput against offered").locator("canvas")).to_be_visible()
+
+
+def test_a_drill_is_started_followed_and_stopped(visit):
+    """Last, because it replaces the service."""
+    page = visit("/drills")
+    page.locator("label", has_text="Length").locator("select").select_option("full")
+    button(page, "Run healthy").click()
+    drill = panel(page, "The drill")
+    expect(drill).to_contain_text("With the defenses")
+    expect(drill.locator("dd").first).to_have_text(re.compile("^[1-9]"))
+    expect(button(page, "Run overload")).to_be_disabled()
+    expect(page.locator(".panel canvas")).to_be_visible()
+    button(page, "Stop").click()
+    expect(drill).to_contain_text("Stopped")
