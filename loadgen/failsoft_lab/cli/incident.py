@@ -55,9 +55,8 @@ def command() -> None:
 
 @command.command("list")
 @spoilers_option
-@data_dir_option
 @json_option
-def list_incidents(spoilers: bool, data_dir: Path, as_json: bool) -> None:
+def list_incidents(spoilers: bool, as_json: bool) -> None:
     """List the incidents. Their names give nothing away."""
     from failsoft_lab.incidents.files import listing
 

@@ -20,7 +20,7 @@ from failsoft_lab.cli.options import (
 )
 from failsoft_lab.cli.terminal import note
 from failsoft_lab.lab_file import LabFile
-from failsoft_lab.stack.options import BACKGROUND_RATE_PER_SECOND, LabOptions
+from failsoft_lab.stack.options import BACKGROUND_RATE_PER_SECOND, LOOPBACK, LabOptions
 
 MAX_REPLICAS = 16
 FIRST_STEPS = (
@@ -29,6 +29,7 @@ FIRST_STEPS = (
     ("reset", "make all well again"),
     ("drill shipping-down", "one outage, without and with its defenses"),
 )
+CLASS_STEP = ("incident class", "the link by which trainees join")
 EXAMPLES = """\b
 Examples:
   failsoft up
@@ -121,8 +122,9 @@ def _welcome(lab: LabFile, options: LabOptions, hide_token: bool) -> None:
     click.echo("\nOpen the control room, and try these in a second terminal:\n")
     for line in _shell_preparation(options.data_dir):
         click.echo(f"  {line}")
-    width = max(len(arguments) for arguments, _ in FIRST_STEPS)
-    for arguments, effect in FIRST_STEPS:
+    steps = FIRST_STEPS if options.host == LOOPBACK else (*FIRST_STEPS, CLASS_STEP)
+    width = max(len(arguments) for arguments, _ in steps)
+    for arguments, effect in steps:
         click.echo(f"  failsoft {arguments:{width}}  " + click.style(f"# {effect}", dim=True))
     click.echo()
 
