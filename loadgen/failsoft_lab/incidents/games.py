@@ -34,6 +34,7 @@ class Games:
         self._lab_file = lab_file
         self._acknowledgements = acknowledgements
         self._class_names = class_names
+        self._lab: LabClient | None = None
         self._game: Game | None = None
         self._task: asyncio.Task[None] | None = None
         self._over = asyncio.Event()
@@ -56,7 +57,7 @@ class Games:
             lease = await stack.enter_async_context(lab.lease(HOLDER))
             if self._task:
                 await asyncio.wait([self._task])
-            self._game, self._over = Game(drawn), asyncio.Event()
+            self._lab, self._game, self._over = lab, Game(drawn), asyncio.Event()
             self.debrief = self._error = None
             self._task = asyncio.create_task(self._run(self._game, lab, lease, stack.pop_all()))
 
@@ -71,8 +72,11 @@ class Games:
         self._over.set()
 
     async def abandon(self) -> None:
-        if self._task:
+        """For a lab that is stopping."""
+        if self._task and self._lab and not self._task.done():
             self._task.cancel()
+            # Its port still accepts but nobody answers, so giving back the lease would hang.
+            await self._lab.close()
             await asyncio.wait([self._task])
 
     def as_seen_by(self, player: str | None) -> dict[str, Any]:

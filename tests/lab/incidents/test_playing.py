@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 
 import pytest
 from playwright.sync_api import expect
@@ -213,3 +214,11 @@ def test_a_rehearsal_fails_when_the_remedy_does_not_end_the_harm(tmp_path):
     [entry] = json.loads(done.stdout)
     assert (done.returncode, entry["passed"]) == (1, False)
     assert entry["with"]["latency_ms"]["p95"] >= 390
+
+
+def test_ctrl_c_stops_a_lab_in_the_middle_of_an_incident(lab):
+    """It takes the lab with it, so it comes last."""
+    lab.run("incident", "start")
+    lab.process.send_signal(signal.SIGINT)
+    wait_for(lambda: lab.process.poll() is not None)
+    assert (lab.process.returncode, "Traceback" in lab.output) == (0, False)
