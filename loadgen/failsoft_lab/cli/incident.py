@@ -217,8 +217,9 @@ def the_class(
 @command.command()
 @click.argument("names", nargs=-1, metavar="[NAME_OR_FILE]...")
 @seed_option
+@click.option("--alerts", is_flag=True, help="Also prove that its alerts fire. It takes longer.")
 @json_option
-def rehearse(names: tuple[str, ...], seed: int | None, as_json: bool) -> None:
+def rehearse(names: tuple[str, ...], seed: int | None, alerts: bool, as_json: bool) -> None:
     """Prove incidents, by default all, in short form on private labs. It prints their answers.
 
     Each is played without the right decision, which must leave the harm, and with it, which must
@@ -228,7 +229,7 @@ def rehearse(names: tuple[str, ...], seed: int | None, as_json: bool) -> None:
     from failsoft_lab.incidents import files, rehearsal
 
     scripts = [files.read_script(name) for name in dict.fromkeys(names)] or files.builtin_scripts()
-    entries = rehearsal.rehearse(scripts, 1 if seed is None else seed, note)
+    entries = rehearsal.rehearse(scripts, 1 if seed is None else seed, note, alerts=alerts)
     if as_json:
         print_json(entries)
     else:

@@ -27,6 +27,8 @@ NOT_PINNED = (
 class Options:
     seed: int = 1
     only: Side | None = None
+    alerts: bool = True
+    """Whether a private lab has a Prometheus at all."""
     baseline_alerts: bool = False
     """Whether the run without defenses has a Prometheus too. No check needs one."""
     coverage: Coverage | None = None
@@ -87,7 +89,8 @@ class Suite:
 
     async def _perform(self, venue: Venue, run: Run, alone: bool) -> None:
         options, judges_alerts = self._options, run.side == "with" and not run.plan.variation
-        prometheus = judges_alerts or (run.side == "without" and options.baseline_alerts)
+        wanted = judges_alerts or (run.side == "without" and options.baseline_alerts)
+        prometheus = wanted and options.alerts
         async with venue.stage(run.plan, run.seed, prometheus=prometheus, alone=alone) as stage:
             self.running.append(run)
             try:

@@ -1,7 +1,7 @@
 """Proves incidents on private labs: the wrong decision leaves the harm, and the right one ends it.
 
-The run `with` the right decision waits for the incident's alerts and then applies the remedy. The
-run `without` does nothing or, where nothing is right, falls into the trap. Both have every defense.
+The run `with` the right decision applies the remedy. The run `without` does nothing or, where
+nothing is right, falls into the trap. Both have every defense.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,9 +20,13 @@ from failsoft_lab.incidents.format import Response
 from failsoft_lab.incidents.timelines import for_rehearsing
 
 
-def rehearse(scripts: Sequence[Script], seed: int, tell: Callable[[str], None]) -> list[Entry]:
+def rehearse(
+    scripts: Sequence[Script], seed: int, tell: Callable[[str], None], *, alerts: bool
+) -> list[Entry]:
     plans = [plan for script in scripts for plan in plans_of(script.draw(seed, "quick"))]
-    suite = Suite(Options(seed), lambda judged: tell(f"{judged.plan.name}: {judged.verdict}"))
+    suite = Suite(
+        Options(seed, alerts=alerts), lambda judged: tell(f"{judged.plan.name}: {judged.verdict}")
+    )
     return [entry_of(judgement) for judgement in uvloop.run(suite.run(plans, lab=None))]
 
 

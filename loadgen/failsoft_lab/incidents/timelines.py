@@ -30,7 +30,7 @@ def for_playing(incident: Incident, calm_seconds: float) -> Drill:
 
 
 def for_rehearsing(incident: Incident, calm_seconds: float, response: Response) -> Drill:
-    """The response comes once the alerts have fired, as a person's would. The trouble goes on."""
+    """The trouble goes on under the response. Where alerts are watched, it waits for them."""
     drill = for_playing(incident, calm_seconds)
     *earlier, last = drill.phases
     off = {*last.switched_off, *response.switch_off} - set(response.switch_on)

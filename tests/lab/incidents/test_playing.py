@@ -207,9 +207,8 @@ def test_the_list_spoils_nothing_unless_asked():
 
 
 def test_a_rehearsal_fails_when_the_remedy_does_not_end_the_harm(tmp_path):
-    text = builtin_file("alder").read_text()
-    text = text.replace('switch_off = "$provider"', 'switch_off = "bank-tokyo"')
-    (path := tmp_path / "useless.toml").write_text(re.sub(r"alerts\.fire.*", "", text))
+    text, path = builtin_file("alder").read_text(), tmp_path / "useless.toml"
+    path.write_text(text.replace('switch_off = "$provider"', 'switch_off = "bank-tokyo"'))
     done = failsoft("incident", "rehearse", path, "--json")
     [entry] = json.loads(done.stdout)
     assert (done.returncode, entry["passed"]) == (1, False)
