@@ -3,3 +3,8 @@
 
 class InputError(Exception):
     """A file, option or environment is wrong. The message names the cause and stands alone."""
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The first failure in a task group, however deep."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from failsoft.errors import InputError
+from failsoft.errors import InputError, first_of
 from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.calibration import MEASURED_SECONDS, relative_mix, sustained_rate
@@ -51,7 +51,7 @@ class Suite:
                 crowded = lab is None and len(plans) > 1
                 tasks = {id(p): group.create_task(self._drill(venue, p, crowded)) for p in order}
         except* InputError as errors:
-            raise _first(errors) from None
+            raise first_of(errors) from None
         return [tasks[id(plan)].result() for plan in plans]
 
     async def _drill(self, venue: Venue, plan: Plan, crowded: bool) -> Judgement:
@@ -67,7 +67,7 @@ class Suite:
         try:
             return await self._compare(venue, plan, alone)
         except* (Refused, Unreachable) as errors:
-            why = str(_first(errors))
+            why = str(first_of(errors))
         return broke_off(plan, self._options.seed, why)
 
     async def _compare(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
@@ -116,7 +116,3 @@ def _urgency(plan: Plan) -> tuple[bool, bool, float]:
     drill = plan.drill
     awaits_alerts = bool(drill.alerts.fire) and not plan.variation
     return bool(relative_mix(drill)), awaits_alerts, drill.seconds
-
-
-def _first(error: BaseException) -> BaseException:
-    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import Any, Literal
 
-from failsoft.errors import InputError
+from failsoft.errors import InputError, first_of
 from failsoft_lab.clients.lab import LabClient, Lease
 from failsoft_lab.control_room.acknowledgements import Acknowledgement
 from failsoft_lab.incidents.debrief import debrief_of, truth_of
@@ -116,7 +116,7 @@ class Games:
                 if game.recording.phases:
                     await game.take_stock(lab)
         except* InputError as failures:
-            self._error = f"The incident broke off: {_first_words(failures)}"
+            self._error = f"The incident broke off: {first_of(failures)}"
         except* Exception:
             log.exception("The incident broke off.")
             self._error = "The incident broke off. The lab's terminal says why."
@@ -135,9 +135,3 @@ def _debrief_with_documents(
 def _stated(diagnosis: Diagnosis) -> dict[str, Any]:
     statement = diagnosis.statement
     return {"at": diagnosis.at, "by": diagnosis.by, "cause": str(statement), "note": statement.note}
-
-
-def _first_words(error: BaseException) -> str:
-    return (
-        _first_words(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else str(error)
-    )
