@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from failsoft.settings import Settings
@@ -51,7 +51,9 @@ def _good_of_admitted(chosen: Selection) -> Figure:
 
 
 def _goodput(chosen: Selection) -> Figure:
-    good = sum(answer.outcome == "good" for answer in chosen.answers)
+    # By when each was answered: what was due in the window and served after it used other time.
+    whenever = replace(chosen, during=(), after=0, skip_last=0).answers
+    good = sum(a.outcome == "good" and chosen.holds(a.at + a.latency) for a in whenever)
     done = sum(chosen.holds(job.done) for job in chosen.chosen_jobs)
     possible = sum(_capacity(chosen, phase) * (end - start) for phase, start, end in chosen.windows)
     return Figure(good + done, possible if math.isfinite(possible) else None)

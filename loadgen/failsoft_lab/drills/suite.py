@@ -12,6 +12,7 @@ from failsoft_lab.drills.calibration import MEASURED_SECONDS, relative_mix, sust
 from failsoft_lab.drills.coverage import Coverage
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.format import Phase, Side
+from failsoft_lab.drills.packing import weight
 from failsoft_lab.drills.run import Run
 from failsoft_lab.drills.venues import PrivateLabs, RunningLab, Venue
 from failsoft_lab.drills.verdict import Judgement, broke_off, judge
@@ -44,7 +45,7 @@ class Suite:
 
     async def run(self, plans: Sequence[Plan], lab: LabFile | None) -> list[Judgement]:
         """On `lab`, or else on private ones. The judgements come in the order of `plans`."""
-        # Long ones first, so that short ones fill the gaps. A class sees them in the order given.
+        # Heavy ones first, so that light ones fill the gaps. A class sees them in the order given.
         order = list(plans) if lab else sorted(plans, key=_urgency, reverse=True)
         try:
             async with _venue(lab, plans) as venue, asyncio.TaskGroup() as group:
@@ -112,7 +113,5 @@ async def _venue(file: LabFile | None, plans: Sequence[Plan]) -> AsyncIterator[V
         yield RunningLab(lab, lease)
 
 
-def _urgency(plan: Plan) -> tuple[bool, bool, float]:
-    drill = plan.drill
-    awaits_alerts = bool(drill.alerts.fire) and not plan.variation
-    return bool(relative_mix(drill)), awaits_alerts, drill.seconds
+def _urgency(plan: Plan) -> tuple[bool, float]:
+    return bool(relative_mix(plan.drill)), weight(plan, prometheus=False)

@@ -108,7 +108,7 @@ class Traffic:
         if kind == "scrape":
             return Request(kind, "GET", "/metrics")
         if kind == "switch":
-            flip = json.dumps({"enabled": next(self._flips), "reason": "drill", "ttl_seconds": 2})
+            flip = json.dumps({"enabled": next(self._flips), "reason": "drill"})
             headers = self._lab.admin.headers | {"Content-Type": "application/json"}
             return Request(kind, "PUT", f"/admin/flags/{OPERATOR_SWITCH}", headers, flip.encode())
         request = self._shoppers.request(kind)

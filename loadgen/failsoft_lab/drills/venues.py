@@ -15,8 +15,9 @@ from failsoft_lab.drills.calibration import relative_mix
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.packing import Machine, resting_weight, weight
 
-BUSY_SHARE = 0.55
-"""Of the cores. The rest is for labs that are starting, and keeps every process quick to wake."""
+BUSY_SHARE = 0.75
+"""Of the cores. The rest keeps every process quick to wake."""
+STARTING_CORES = 0.5
 CORES_A_START = 2
 POLL_SECONDS = 0.05
 
@@ -70,7 +71,10 @@ class PrivateLabs:
         alone = alone or bool(relative_mix(plan.drill))
         needed = math.inf if alone else weight(plan, prometheus=prometheus)
         resting = math.inf if alone else resting_weight(prometheus=prometheus)
-        async with self._machine.share(needed) as shrink_to, AsyncExitStack() as stack:
+        async with (
+            self._machine.share(max(needed, STARTING_CORES)) as shrink_to,
+            AsyncExitStack() as stack,
+        ):
             async with asyncio.TaskGroup() as group, self._starting:
                 lab = await stack.enter_async_context(lab_backstage(prometheus=prometheus))
                 lease = await stack.enter_async_context(lab.lease(f"drill {plan.name}"))
@@ -78,6 +82,7 @@ class PrivateLabs:
                 # The wait for Prometheus that follows takes no CPU, so the next lab may start.
                 while not pinned.done() and not await lab.admin.answers("/healthz"):
                     await asyncio.sleep(POLL_SECONDS)
+                shrink_to(needed)
             yield Stage(lab, lease, pinned.result(), calm_down=lambda: shrink_to(resting))
 
 

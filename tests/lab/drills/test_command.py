@@ -13,7 +13,7 @@ from click.testing import CliRunner
 from failsoft_lab.cli import main
 from failsoft_lab.clients.json_api import JsonApi, Refused
 from tests.support.drills import check, drill_file
-from tests.support.lab import FAILSOFT, lab_up
+from tests.support.lab import FAILSOFT, failsoft, lab_up
 from tests.support.waiting import eventually
 
 TOP = 'clients.deadline = "30s"\nbaseline.keeps = "timeouts"'
@@ -84,6 +84,15 @@ def test_bad_usage_is_refused_before_anything_runs(arguments, message):
     result = invoke(*arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_with_no_lab_running_a_drill_brings_its_own_and_an_operator_gets_through(tmp_path):
+    operator = "traffic = { scrape = 2, switch = 4 }\n"
+    checks = check(measure="good", requests=["scrape", "switch"], without="= 6")
+    path = drill_file(tmp_path, TOP, checks, traffic=operator, phases=OUTAGE.format("1s"))
+    done = failsoft("drill", path, "--only", "without", "--data-dir", tmp_path)
+    assert "without defenses" in done.stdout
+    assert "6 (100%)" in done.stdout
 
 
 async def test_a_drill_runs_both_sides_reports_them_and_puts_the_lab_back(lab, tmp_path):

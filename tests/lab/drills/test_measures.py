@@ -76,7 +76,7 @@ def test_quick_refusals_do_not_flatter_latency():
 
 def test_goodput_is_a_share_of_what_the_fault_allows():
     recording = recording_of(
-        [answer(111)] * 30,
+        [answer(109, latency=2), *[answer(111)] * 29, *[answer(119, latency=2)] * 5],
         {"payments": Fault(workers=1, latency_ms=100)},
         jobs=[Job("a", "renewals", 100, done=115), Job("b", "renewals", 100, done=105)],
     )
