@@ -9,6 +9,7 @@ import { load, poll } from "../poll.js";
 import { act } from "../toast.js";
 import { drillRun } from "./drill-run.js";
 
+const WATCHED_SECONDS = 120;
 const SIDES = [
   ["", "Without, then with"],
   ["without", "Only without"],
@@ -54,7 +55,10 @@ export function showDrills({ root, signal }) {
   function watch({ name, watch: { dashboard, panel } }, dashboards) {
     watching.stop.abort();
     watching = { name, stop: new AbortController() };
-    const options = { signal: AbortSignal.any([signal, watching.stop.signal]) };
+    const options = {
+      query: () => ({ seconds: WATCHED_SECONDS }),
+      signal: AbortSignal.any([signal, watching.stop.signal]),
+    };
     watched.replaceChildren(
       excerpt(
         dashboards.find(({ uid }) => uid === dashboard),
@@ -73,7 +77,7 @@ export function showDrills({ root, signal }) {
 function drillItem(drill, run, { quick, only }) {
   const { name, title, sides } = drill;
   const runs = only ? sides.filter((side) => side === only).length : sides.length;
-  const seconds = ((quick ? drill.quick_seconds : drill.seconds) * runs) / sides.length;
+  const seconds = (quick ? drill.quick_seconds : drill.seconds) * runs;
   const starter = (what, label) =>
     button(
       [icon("play"), label],
