@@ -1,6 +1,7 @@
 """`failsoft drill`: the same trouble without and with the defenses, side by side."""
 
 import math
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -22,6 +23,20 @@ Examples:
   failsoft drill payroll --only with --set providers.bank-london.rate_limit=8
   failsoft drill --show payments-down > mine.toml && failsoft drill mine.toml
 """
+MAX_SEEDS = 100
+
+
+def _read_seeds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[int]:
+    seeds: list[int] = []
+    for text in texts:
+        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", text.strip())
+        named = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not named:
+            raise click.BadParameter(f"{text!r} is not a number like 7, or a range like 1-10")
+        if len(seeds) + len(named) > MAX_SEEDS:
+            raise click.BadParameter(f"at most {MAX_SEEDS} seeds in one command")
+        seeds += named
+    return list(dict.fromkeys(seeds))
 
 
 @click.command(epilog=EXAMPLES)
@@ -34,7 +49,16 @@ Examples:
 @click.option("--quick", is_flag=True, help="Shorter phases at the same rates.")
 @click.option("--only", type=click.Choice(["without", "with"]), help="Just one of the two runs.")
 @click.option("--hold", is_flag=True, help="Keep the fault until Enter is pressed.")
-@click.option("--seed", type=click.IntRange(0, 2**32), metavar="N", default=1, show_default=True)
+@click.option(
+    "--seed",
+    "seeds",
+    metavar="N",
+    multiple=True,
+    default=["1"],
+    show_default=True,
+    callback=_read_seeds,
+    help="May be repeated, or a range such as 1-10: each drill then runs once a seed.",
+)
 @click.option(
     "--scale",
     type=click.FloatRange(0, 10, min_open=True),
@@ -68,7 +92,7 @@ def command(
     quick: bool,
     only: Literal["without", "with"] | None,
     hold: bool,
-    seed: int,
+    seeds: list[int],
     scale: float,
     assignments: tuple[str, ...],
     as_json: bool,
@@ -114,7 +138,7 @@ def command(
     from failsoft_lab.lab_file import find_lab
 
     coverage = Coverage() if everything and only != "without" else None
-    options = Options(seed, only, baseline_alerts=report is not None, coverage=coverage)
+    options = Options(seeds, only, baseline_alerts=report is not None, coverage=coverage)
     lab = None if private else find_lab(data_dir)
     passed = run_session(plans, lab, options, Output(as_json, report, progress), hold=hold)
     sys.exit(0 if passed else 1)

@@ -50,7 +50,8 @@ def comparison(entry: Entry, of: str = "defenses") -> RenderableType:
 def verdict_line(entry: Entry) -> Text:
     failed = dict.fromkeys(check["name"] for check in entry["checks"] if not check["passed"])
     verdict = (entry["verdict"].upper(), STYLES[entry["verdict"]])
-    return Text.assemble(verdict, f" {entry['drill']}", f": {'; '.join(failed)}" if failed else "")
+    name = entry["drill"] + (f", seed {entry['seed']}" if "seed" in entry else "")
+    return Text.assemble(verdict, f" {name}", f": {'; '.join(failed)}" if failed else "")
 
 
 def _cell(row: dict[str, Any], side: str) -> Text:

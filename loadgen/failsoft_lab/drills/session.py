@@ -64,7 +64,8 @@ async def _run(
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
     errors = console(stderr=True)
     talks = style == "auto"
-    if talks and len(plans) == 1:
+    several = len(plans) * len(options.seeds) > 1
+    if talks and not several:
         drill = plans[0].drill
         errors.print(drill.teaches)
         if lab:
@@ -73,10 +74,13 @@ async def _run(
         errors.print("One after another on the running lab; --private is quicker.", style="dim")
 
     def on_judged(judgement: Judgement) -> None:
-        if talks and len(plans) > 1:
-            missed = [f"{f.name}: {f.shown}" for f in judgement.findings if f.passed is False]
+        if talks and several:
+            missed = [
+                f"{f.name} ({f.side}): {f.shown}" for f in judgement.findings if f.passed is False
+            ]
             why = missed if judgement.load_was_offered else judgement.notes[:-1]
-            errors.print(f"{judgement.plan.name}: {judgement.verdict}", *why, sep=". ")
+            name = f"{judgement.plan.name}, seed {judgement.seed}"
+            errors.print(f"{name}: {judgement.verdict}", *why, sep=". ", soft_wrap=True)
 
     if hold:
         options = replace(options, hold=lambda run: Hold(run, errors.print))

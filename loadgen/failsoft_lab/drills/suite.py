@@ -26,7 +26,7 @@ NOT_PINNED = (
 
 @dataclass(frozen=True)
 class Options:
-    seed: int = 1
+    seeds: Sequence[int] = (1,)
     only: Side | None = None
     alerts: bool = True
     """Whether a private lab has a Prometheus at all."""
@@ -44,35 +44,40 @@ class Suite:
         self._on_judged = on_judged
 
     async def run(self, plans: Sequence[Plan], lab: LabFile | None) -> list[Judgement]:
-        """On `lab`, or else on private ones. The judgements come in the order of `plans`."""
+        """On `lab`, or else on private ones. The judgements come by plan, and then by seed."""
+        seeds = self._options.seeds
         # Heavy ones first, so that light ones fill the gaps. A class sees them in the order given.
         order = list(plans) if lab else sorted(plans, key=_urgency, reverse=True)
         try:
             async with _venue(lab, plans) as venue, asyncio.TaskGroup() as group:
-                crowded = lab is None and len(plans) > 1
-                tasks = {id(p): group.create_task(self._drill(venue, p, crowded)) for p in order}
+                crowded = lab is None and len(plans) * len(seeds) > 1
+                tasks = {
+                    (id(plan), seed): group.create_task(self._drill(venue, plan, seed, crowded))
+                    for plan in order
+                    for seed in seeds
+                }
         except* InputError as errors:
             raise first_of(errors) from None
-        return [tasks[id(plan)].result() for plan in plans]
+        return [tasks[id(plan), seed].result() for plan in plans for seed in seeds]
 
-    async def _drill(self, venue: Venue, plan: Plan, crowded: bool) -> Judgement:
-        judgement = await self._attempt(venue, plan, alone=self._options.hold is not None)
+    async def _drill(self, venue: Venue, plan: Plan, seed: int, crowded: bool) -> Judgement:
+        judgement = await self._attempt(venue, plan, seed, alone=self._options.hold is not None)
         self._on_judged(judgement)
         if judgement.verdict == "inconclusive" and crowded:
-            judgement = await self._attempt(venue, plan, alone=True)
+            judgement = await self._attempt(venue, plan, seed, alone=True)
             judgement.notes.append("Run again alone: the machine was too busy the first time.")
             self._on_judged(judgement)
         return judgement
 
-    async def _attempt(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
+    async def _attempt(self, venue: Venue, plan: Plan, seed: int, alone: bool) -> Judgement:
         try:
-            return await self._compare(venue, plan, alone)
+            return await self._compare(venue, plan, seed, alone)
         except* (Refused, Unreachable) as errors:
             why = str(first_of(errors))
-        return broke_off(plan, self._options.seed, why)
+        return broke_off(plan, seed, why)
 
-    async def _compare(self, venue: Venue, plan: Plan, alone: bool) -> Judgement:
-        seed, rate, pinned = self._options.seed, None, True
+    async def _compare(self, venue: Venue, plan: Plan, seed: int, alone: bool) -> Judgement:
+        rate, pinned = None, True
         if mix := relative_mix(plan.drill):
             async with venue.stage(plan, seed, prometheus=False) as stage:
                 pinned = stage.pinned
@@ -114,4 +119,5 @@ async def _venue(file: LabFile | None, plans: Sequence[Plan]) -> AsyncIterator[V
 
 
 def _urgency(plan: Plan) -> tuple[bool, float]:
-    return bool(relative_mix(plan.drill)), weight(plan, prometheus=False)
+    """One that must run alone comes last, so that its rate is measured just before it runs."""
+    return not relative_mix(plan.drill), weight(plan, prometheus=False)

@@ -25,7 +25,7 @@ def rehearse(
 ) -> list[Entry]:
     plans = [plan for script in scripts for plan in plans_of(script.draw(seed, "quick"))]
     suite = Suite(
-        Options(seed, alerts=alerts), lambda judged: tell(f"{judged.plan.name}: {judged.verdict}")
+        Options([seed], alerts=alerts), lambda judged: tell(f"{judged.plan.name}: {judged.verdict}")
     )
     return [entry_of(judgement) for judgement in uvloop.run(suite.run(plans, lab=None))]
 

@@ -75,6 +75,7 @@ def test_the_list_gives_both_durations():
         (["healthy", "overlod"], "did you mean 'overload'?"),
         (["healthy", "--only", "without"], "no run without defenses"),
         (["healthy", "--set", "pools.payments=1"], "cannot hold"),
+        (["healthy", "--seed", "9-1"], "a range like 1-10"),
         (["healthy", "--hold"], "needs a terminal"),
         (["healthy", "--scale", "nan"], "--scale"),
         (["healthy", "--report", "absent/report.html"], "no directory absent"),
@@ -90,7 +91,9 @@ def test_with_no_lab_running_a_drill_brings_its_own_and_an_operator_gets_through
     operator = "traffic = { scrape = 2, switch = 4 }\n"
     checks = check(measure="good", requests=["scrape", "switch"], without="= 6")
     path = drill_file(tmp_path, TOP, checks, traffic=operator, phases=OUTAGE.format("1s"))
-    done = failsoft("drill", path, "--only", "without", "--data-dir", tmp_path)
+    done = failsoft("drill", path, "--only", "without", "--seed", "3-4", "--data-dir", tmp_path)
+    assert "mine, seed 3" in done.stdout
+    assert "mine, seed 4" in done.stdout
     assert "without defenses" in done.stdout
     assert "6 (100%)" in done.stdout
 
