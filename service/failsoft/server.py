@@ -60,6 +60,8 @@ class Server(uvicorn.Server):
         self._request_timeout = settings.server.request_timeout
 
     async def listen(self, sock: socket.socket) -> None:
+        # An answer is two writes, and asyncio's own loop would leave the second waiting 40 ms.
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         await self.serve([sock.dup() for _ in range(ACCEPTS_PER_TURN)])
         # Whoever outlasted the drain gets no answer: any status would be a guess.
         for connection in self._connections():

@@ -38,7 +38,7 @@ async def called(sim, provider):
 
 async def test_sigterm_turns_readyz_off_finishes_requests_and_hands_leases_back(tmp_path):
     async with simulators() as sim, serving(tmp_path, sim, notice="3s") as (process, shop):
-        await sim.fault("payments", hang=True)
+        await sim.fault("payments", latency_ms=60_000)  # unlike a hang, it outlasts its fault
         await shop.hand_in("renewals", [renewal("tok_secret")])
         await eventually(lambda: called(sim, "payments"))
         await sim.fault("payments")
