@@ -39,7 +39,7 @@ class Server(uvicorn.Server):
         settings = service.shop().settings
         deadlines = settings.deadlines
         longest_deadline = max(deadlines.checkout, deadlines.browse, deadlines.statement)
-        connection: Any = partial(Connection, on_refusal=service.app.count_refusal)
+        connection: Any = partial(Connection, entrance=service.app)
         super().__init__(
             uvicorn.Config(
                 service.app,

@@ -79,7 +79,8 @@ class Suite:
     async def _compare(self, venue: Venue, plan: Plan, seed: int, alone: bool) -> Judgement:
         rate, pinned = None, True
         if mix := relative_mix(plan.drill):
-            async with venue.stage(plan, seed, prometheus=False) as stage:
+            # Scraped like the run that it is compared with, since a scrape takes the same core.
+            async with venue.stage(plan, seed, prometheus=self._options.alerts) as stage:
                 pinned = stage.pinned
                 rate = await sustained_rate(stage.lab, mix, MEASURED_SECONDS[plan.length])
         sides = [side for side in plan.sides if self._options.only in (None, side)]

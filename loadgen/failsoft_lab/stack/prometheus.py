@@ -29,6 +29,7 @@ QUIET_TIMEOUT_SECONDS = 120.0
 EXTERNAL_QUIET_SECONDS = 12.0
 FLAGS = (
     "--enable-feature=exemplar-storage",
+    "--query.lookback-delta=30s",  # or an earlier lab's gauges linger for five minutes
     "--storage.tsdb.retention.time=2d",
     "--storage.tsdb.retention.size=1GB",
 )

@@ -1,16 +1,19 @@
-"""Limits on one connection. uvicorn has none on a request's headers, or on the time it takes.
+"""What one connection refuses before there is a request for the application.
 
-Nothing here sets a timer for each request: the server calls `check_time` once a second.
+uvicorn has no limit on a request's headers, or on the time it takes. Nothing here sets a timer for
+each request: the server calls `check_time` once a second. And when the door is shut, answering
+from here spares the task that the request would have needed.
 """
 
 import asyncio
 import time
-from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
 
+from starlette.responses import Response
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from failsoft.api.entrance import Entrance
 from failsoft.api.problems import Problem
 
 LARGEST_HEAD_BYTES = 16 * 1024
@@ -20,9 +23,11 @@ LINGER_SECONDS = 1
 
 
 class Connection(HttpToolsProtocol):
-    def __init__(self, *, on_refusal: Callable[[int], None], **of_uvicorn: Any) -> None:
+    def __init__(self, *, entrance: Entrance, **of_uvicorn: Any) -> None:
         super().__init__(**of_uvicorn)
-        self._on_refusal = on_refusal
+        self._entrance = entrance
+        self._shed_answer = _on_the_wire(entrance.refusal)
+        self._was_shed = False
         self._heard_at = time.monotonic()
         self._arriving_since: float | None = None
         self._in_body = False
@@ -64,19 +69,31 @@ class Connection(HttpToolsProtocol):
         if size > LARGEST_HEAD_BYTES or len(self.headers) > MOST_HEADERS:
             self._refuse(too_large := _head_too_large())
             raise too_large  # stops the parser
-        super().on_headers_complete()
+        self._was_shed = self._may_answer_at_once() and self._entrance.sheds_early(
+            self.parser.get_method(), self.url
+        )
+        if self._was_shed:
+            self.transport.write(self._shed_answer)
+        else:
+            super().on_headers_complete()
         self._in_body, self._bytes_since_progress = True, 0
 
     def on_body(self, body: bytes) -> None:
         self._bytes_since_progress = 0
-        super().on_body(body)
+        if not self._was_shed:
+            super().on_body(body)
 
     def on_message_complete(self) -> None:
         self._arriving_since, self._in_body, self._bytes_since_progress = None, False, 0
-        super().on_message_complete()
+        if not self._was_shed:
+            super().on_message_complete()
 
     def send_400_response(self, msg: str) -> None:
         self._refuse(Problem(HTTPStatus.BAD_REQUEST, "malformed_request", "This is not HTTP/1.1."))
+
+    def _may_answer_at_once(self) -> bool:
+        unusual = self.expect_100_continue or self.flow.write_paused or self._owes_an_answer()
+        return not unusual and self.parser.should_keep_alive()
 
     def _owes_an_answer(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
@@ -85,10 +102,10 @@ class Connection(HttpToolsProtocol):
         if self._refused or self.transport.is_closing():
             return
         self._refused = True
-        self._on_refusal(problem.status)
+        self._entrance.count_refusal(problem.status)
         # A refusal must not be taken for the answer to an earlier request: that may be a sale.
         out_of_turn = (
-            self.pipeline or self.cycle.response_started
+            self._was_shed or self.pipeline or self.cycle.response_started
             if self._in_body
             else self._owes_an_answer()
         )
@@ -98,14 +115,15 @@ class Connection(HttpToolsProtocol):
         if self._in_body:
             self.cycle.disconnected = True
             self.cycle.message_event.set()
-        answer = problem.response()
-        head = b"".join(b"%s: %s\r\n" % header for header in answer.raw_headers)
-        self.transport.write(
-            STATUS_LINE[problem.status] + head + b"connection: close\r\n\r\n" + answer.body
-        )
+        self.transport.write(_on_the_wire(problem.response(), (b"connection", b"close")))
         self.transport.write_eof()
         self.flow.resume_reading()
         asyncio.get_running_loop().call_later(LINGER_SECONDS, self.transport.abort)
+
+
+def _on_the_wire(answer: Response, *more_headers: tuple[bytes, bytes]) -> bytes:
+    head = b"".join(b"%s: %s\r\n" % header for header in (*answer.raw_headers, *more_headers))
+    return STATUS_LINE[answer.status_code] + head + b"\r\n" + answer.body
 
 
 def _head_too_large() -> Problem:

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from failsoft.api.answers import VISIT
 from failsoft.api.problems import Problem
+from failsoft.policies.caller import Priority
 from failsoft.policies.deadline import Clock
 from failsoft.policies.door import Door
 from failsoft.telemetry.recent_traces import DEGRADED, STATUS
@@ -38,7 +39,7 @@ class Entrance:
             for route in (*SHOPPER_ROUTES, *BACK_OFFICE_ROUTES)
         ]
         detail = "The service is overloaded. Try again shortly."
-        self._refusal = Problem(HTTPStatus.SERVICE_UNAVAILABLE, DOOR, detail).response()
+        self.refusal = Problem(HTTPStatus.SERVICE_UNAVAILABLE, DOOR, detail).response()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         route = self._ranked_route(scope["method"], scope["path"])
@@ -53,13 +54,26 @@ class Entrance:
             finally:
                 door.leave()
         else:
-            shed = Visit(route, route.priority, self._refusal.status_code, DOOR)
-            self._meters.record(shed, route.template, route.method, 0, None)
-            await self._refusal(scope, receive, send)
+            self._count_shed(route)
+            await self.refusal(scope, receive, send)
+
+    def sheds_early(self, method: bytes, url: bytes) -> bool:
+        """Asked by the server before it starts a task. If so, the server sends `refusal`."""
+        if self.door.has_room(Priority.SHEDDABLE):
+            return False
+        route = self._ranked_route(method.decode(), url.partition(b"?")[0].decode("latin-1"))
+        if route is None or self.door.has_room(route.priority):
+            return False
+        self._count_shed(route)
+        return True
 
     def count_refusal(self, status: int) -> None:
         """For what the server turned away before it was a request."""
         self._meters.record(Visit(None, None, status), "unmatched", "OTHER", 0, None)
+
+    def _count_shed(self, route: Route) -> None:
+        shed = Visit(route, route.priority, self.refusal.status_code, DOOR)
+        self._meters.record(shed, route.template, route.method, 0, None)
 
     def _ranked_route(self, method: str, path: str) -> Route | None:
         for route, matches in self._routes:

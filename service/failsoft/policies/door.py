@@ -31,8 +31,11 @@ class Door:
         self.limit = self._highest_limit = max_in_flight / SHARE_OF_LIMIT[Priority.BATCH]
         self._late_ticks = 0
 
+    def has_room(self, priority: Priority) -> bool:
+        return self.in_flight < min(self._max_in_flight, self.limit * SHARE_OF_LIMIT[priority])
+
     def enter(self, priority: Priority) -> bool:
-        if self.in_flight >= min(self._max_in_flight, self.limit * SHARE_OF_LIMIT[priority]):
+        if not self.has_room(priority):
             return False
         self.in_flight += 1
         return True
