@@ -21,8 +21,9 @@ from failsoft_lab.load.shoppers import KINDS, Shoppers
 
 IN_FLIGHT = 200
 WARM_UP_SECONDS = 1.5
-MEASURED_SECONDS = {"full": 6.0, "quick": 2.5}
+MEASURED_SECONDS = {"full": 15.0, "quick": 3.0}
 IDLE_SECONDS = 0.001
+OVERDUE_SECONDS = 0.02
 
 
 def relative_mix(drill: Drill) -> Mapping[str, float]:
@@ -52,9 +53,11 @@ async def sustained_rate(lab: LabClient, mix: Mapping[str, float], seconds: floa
         start = time.monotonic()
         while (now := time.monotonic() - start) < WARM_UP_SECONDS + seconds:
             allowed = IN_FLIGHT * min(1, 2 * now / WARM_UP_SECONDS)
-            yield (
-                (now, next(kinds)) if generator.in_flight < allowed else (now + IDLE_SECONDS, None)
-            )
+            if generator.in_flight < allowed:
+                # Already due, or each would wait for a timer, and a timer would set the rate.
+                yield now - OVERDUE_SECONDS, next(kinds)
+            else:
+                yield now + IDLE_SECONDS, None
 
     await generator.run(closed_loop())
     rate = sum(0 <= moment - WARM_UP_SECONDS < seconds for moment in good_at) / seconds
