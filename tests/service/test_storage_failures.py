@@ -116,6 +116,7 @@ async def test_order_whose_commit_outlasted_its_503_is_never_charged(monkeypatch
                 return other.execute("SELECT status FROM orders").fetchall() == [("failed",)]
 
         assert [answer.status for answer in answers] == [503] * 3
+        assert any(answer.json.get("in_doubt") for answer in answers)
         await eventually(failed)
         assert await shop.received("payments") == 0
 

@@ -40,6 +40,9 @@ def _problem(error: Exception, method: str) -> Problem:
             problem = _problem(error.cause, method)
             problem.members["order_id"] = error.order.id
             return problem
+        case StorageError(in_doubt=True):
+            detail = "The database did not confirm a write, which may stand. Repeat this request."
+            return Problem(UNAVAILABLE, "storage", detail, in_doubt=True)
         case StorageError():
             return Problem(
                 UNAVAILABLE, "storage", "The database is not available. Try again shortly."

@@ -25,9 +25,14 @@ _OPEN = f"""
     WHERE orders.status = 'failed' AND orders.fingerprint = $4
     RETURNING {_COLUMNS}
 """
-_DISOWN = """
-    UPDATE orders SET status = 'failed', purchase = NULL
-    WHERE opened_as = $1 AND customer_id = $2 AND idempotency_key = $3 AND status = 'pending'
+# An insert waits for a commit that is still under way. An update would not see its row, and pass.
+_DISOWN = f"""
+    INSERT INTO orders (id, customer_id, idempotency_key, fingerprint, amount, currency,
+                        created_at, held_until, due_at, status, turn)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, 0, 0, 'failed', 1)
+    ON CONFLICT (customer_id, idempotency_key) DO UPDATE SET status = 'failed', purchase = NULL
+    WHERE orders.opened_as = $1 AND orders.status = 'pending'
+    RETURNING {_COLUMNS}
 """
 # The purchase holds a payment token and an address, and only a pending order needs them.
 _MOVE = "UPDATE orders SET status = $3, purchase = NULL WHERE id = $1 AND status = $2"
@@ -70,12 +75,12 @@ class Orders:
         """A new pending order under this key, or the one that failed under it with nothing sent."""
         now = self.now()
         who = (new_id(ORDER, now), purchase.customer_id, key)
-        what = (fingerprint, total.amount, total.currency, purchase.model_dump_json())
+        what, bought = (fingerprint, total.amount, total.currency), purchase.model_dump_json()
         try:
-            return await self._transition((_OPEN, (*who, *what, now, now + lease)))
+            return await self._transition((_OPEN, (*who, *what, bought, now, now + lease)))
         except StorageError as error:
             if error.in_doubt:
-                self._in_doubt.append((_DISOWN, who))
+                self._in_doubt.append((_DISOWN, (*who, *what, now)))
             raise
 
     async def pay(self, order: Order, parcel: Parcel, lease: float) -> tuple[Order, Job] | None:
@@ -120,7 +125,7 @@ class Orders:
     async def _fail_those_in_doubt(self) -> None:
         """Their shoppers were told 503. If the commit went through after all, none may charge."""
         while self._in_doubt:
-            await self.database.write(self._in_doubt[0])
+            await self._transition(self._in_doubt[0])
             del self._in_doubt[0]
 
     async def _transition(self, change: Statement, *with_it: Statement) -> Order | None:

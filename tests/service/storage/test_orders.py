@@ -1,7 +1,13 @@
-from asyncio import gather
+from asyncio import create_task, gather
+from unittest import mock
+
+import asyncpg
+import pytest
 
 from failsoft.domain.money import LARGEST_AMOUNT
 from failsoft.domain.orders import OrderStatus
+from failsoft.storage.database import StorageError
+from tests.support.waiting import eventually
 
 
 async def test_one_of_many_who_open_a_key_at_once_gets_the_order(store):
@@ -54,3 +60,28 @@ async def test_finished_order_keeps_no_token_or_address(store):
     assert (shipped.status, shipped.shipment_id) == (OrderStatus.SHIPPED, "sh-1")
     assert await store.column("SELECT purchase FROM orders") == [None]
     assert await store.column("SELECT payload FROM jobs") == [""]
+
+
+@pytest.mark.parametrize("location", ["postgres"], indirect=True)
+@pytest.mark.parametrize("ending", ["COMMIT", "ROLLBACK"])
+async def test_order_whose_commit_ends_long_after_its_503_is_failed(store, location, ending):
+    slow = await asyncpg.connect(location)
+
+    async def leave_in_doubt(statement):
+        await slow.execute("BEGIN")
+        await slow.execute(statement[0], *statement[1])
+        raise StorageError("no answer in time", in_doubt=True)
+
+    async def has_met_the_commit():
+        return reconciling.done() or await slow.fetch("SELECT 1 FROM pg_locks WHERE NOT granted")
+
+    with mock.patch.object(store.database, "write", leave_in_doubt), pytest.raises(StorageError):
+        await store.open()
+    reconciling = create_task(store.claim_orders())
+    await eventually(has_met_the_commit)
+    await slow.execute(ending)
+    await gather(reconciling, slow.close())
+    store.outlast_leases()
+
+    assert await store.claim_orders() == []
+    assert (await store.open()).status is OrderStatus.PENDING
