@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    Field,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from failsoft.durations import format_duration
 from failsoft.settings.defaults import CRITICAL_PROVIDERS, POOLS, PROVIDERS
@@ -18,10 +25,25 @@ def _positive(seconds: float) -> float:
     return seconds
 
 
+def _can_take_a_path(text: str) -> str:
+    """No message quotes the address: it may hold a password."""
+    try:
+        AnyHttpUrl(text)
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["msg"]) from None
+    if "?" in text or "#" in text:
+        raise ValueError("a path is added to this address, so it cannot have a ? or a #")
+    return text
+
+
 Span = Annotated[Duration, AfterValidator(_positive)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=100_000)]
-Url = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s/?#]+\S*$")]
+Url = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s/?#]+\S*$"),
+    AfterValidator(_can_take_a_path),
+]
 
 
 def default(written: object) -> Any:

@@ -46,6 +46,8 @@ def test_settings_read_back_as_they_were_written_out():
         ("providers.reviews.operations.latest.borrow=false", "no reserved slot"),
         ("providers.bank-tokyo.rate_limit=inf", "finite"),
         ("providers_url=localhost:8002", "providers_url"),
+        ("providers_url=http://localhost:80O2", "invalid port number"),
+        ("providers.catalog.url=http://localhost/?key=1", "cannot have a ? or a #"),
         ("providers=1", "providers"),
         ("pools", "expected KEY=VALUE"),
     ],
