@@ -69,6 +69,11 @@ class Connection(HttpToolsProtocol):
         if size > LARGEST_HEAD_BYTES or len(self.headers) > MOST_HEADERS:
             self._refuse(too_large := _head_too_large())
             raise too_large  # stops the parser
+        if self.parser.should_upgrade() and self._announces_a_body():
+            # The parser would drop the body, or read it as the next request.
+            detail = "A request with a body cannot offer an Upgrade. Use plain HTTP/1.1."
+            self._refuse(upgrade := Problem(HTTPStatus.BAD_REQUEST, "upgrade_with_body", detail))
+            raise upgrade
         self._was_shed = self._may_answer_at_once() and self._entrance.sheds_early(
             self.parser.get_method(), self.url
         )
@@ -90,6 +95,10 @@ class Connection(HttpToolsProtocol):
 
     def send_400_response(self, msg: str) -> None:
         self._refuse(Problem(HTTPStatus.BAD_REQUEST, "malformed_request", "This is not HTTP/1.1."))
+
+    def _announces_a_body(self) -> bool:
+        headers = dict(self.headers)
+        return b"transfer-encoding" in headers or headers.get(b"content-length", b"0") != b"0"
 
     def _may_answer_at_once(self) -> bool:
         unusual = self.expect_100_continue or self.flow.write_paused or self._owes_an_answer()

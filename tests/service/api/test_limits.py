@@ -148,6 +148,16 @@ async def test_what_is_not_http_gets_a_problem_and_is_counted(shop):
     assert await shop.metric("failsoft_http_requests_total", route="unmatched", code="400") >= 1
 
 
+async def test_offer_to_upgrade_is_ignored_unless_it_would_lose_the_body(shop):
+    offer = b"connection: Upgrade, HTTP2-Settings\r\nupgrade: h2c\r\n"
+    body = json.dumps(purchase()).encode()
+
+    refusal = await send_raw(shop, CHECKOUT + offer + b"content-length: %d\r\n\r\n" % len(body))
+
+    assert problem_of(refusal) == (400, "upgrade_with_body")
+    assert (await send_raw(shop, HEALTH + offer + b"content-length: 0\r\n\r\n")).status == 200
+
+
 async def test_refusal_is_never_mistaken_for_the_answer_to_an_earlier_sale(shop):
     body = json.dumps(purchase()).encode()
     async with connection(shop) as (reader, writer):
