@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from failsoft.errors import InputError
-from failsoft.settings.schema import default
+from failsoft.settings.schema import Span, default
 from failsoft.userfiles import Duration, Table
 from failsoft_lab.drills import vocabulary as names
 from failsoft_lab.drills.figures import Expectation
@@ -44,7 +44,7 @@ class Phase(Conditions):
     """A stretch of the timeline. Its traffic, faults and switches end with it."""
 
     name: names.Words
-    lasts: names.Span
+    lasts: Span
     until_alerts_fire: bool = False
     """Goes on past `lasts` until every alert of `alerts.fire` has fired or is overdue."""
     jobs: dict[names.Batch, names.Count] = Field(default_factory=dict)
@@ -70,9 +70,9 @@ class Baseline(Table):
 
 class Clients(Table):
     arrivals: Literal["constant", "poisson"] = "constant"
-    deadline: names.Span | None = None
+    deadline: Span | None = None
     """How long a client waits. Unset, it is the service's deadline for that route."""
-    repeat_after: names.Span | None = None
+    repeat_after: Span | None = None
     """After no answer, a 409 or a 503, send the same request again this much later."""
 
 
@@ -81,7 +81,7 @@ class Alerts(Table):
 
     fire: dict[names.AlertName, dict[str, str]] = Field(default_factory=dict)
     """Alerts that must fire, each with labels that it must carry, and clear afterwards."""
-    within: names.Span = default("60s")
+    within: Span = default("60s")
     """Counted from the first phase that sets a fault or a switch, hands in jobs or acts."""
     may_page: names.AlertNames = ()
     """Pages that are allowed but not required."""

@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, Wit
 from failsoft.settings.defaults import BANKS, PROVIDERS
 from failsoft.settings.flags import DEFENSE_PREFIX, DEFENSES, KILL_SWITCHES
 from failsoft.tables import hint
-from failsoft.userfiles import Duration
 from failsoft_alerts import ALERTS
 from failsoft_dashboards.catalog import panel_queries
 from failsoft_lab.drills.figures import EXPECTATION_PATTERN, Expectation
@@ -70,14 +69,7 @@ def _printable(text: str) -> str:
     return words
 
 
-def _longer_than_zero(seconds: float) -> float:
-    if seconds <= 0:
-        raise ValueError("must be longer than zero")
-    return seconds
-
-
 Words = Annotated[str, AfterValidator(_printable), WithJsonSchema({"type": "string"})]
-Span = Annotated[Duration, AfterValidator(_longer_than_zero)]
 Count = Annotated[int, Field(ge=1, strict=True)]
 Rate = Annotated[
     float,

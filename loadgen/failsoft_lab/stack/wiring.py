@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from failsoft.errors import first_of
 from failsoft_lab.clients.json_api import JsonApi
 from failsoft_lab.lab_api.app import create_app
 from failsoft_lab.lab_api.server import serving
@@ -103,7 +104,7 @@ async def _side_by_side(*starts: Coroutine[None, None, None]) -> None:
             for start in starts:
                 group.create_task(start)
     except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+        raise first_of(failures) from None
 
 
 async def _cancel(task: asyncio.Task[None]) -> None:
