@@ -40,6 +40,10 @@ def trainee_token(lab_token: str) -> str:
     return "trainee" + hmac.digest(lab_token.encode(), b"trainee", "sha256").hex()[:32]
 
 
+def trainee_link(lab_url: str, lab_token: str) -> str:
+    return f"{lab_url}/#token={trainee_token(lab_token)}"
+
+
 def find_lab(data_dir: Path) -> LabFile | None:
     """The lab that runs on `data_dir`. A file left by a killed lab counts for nothing."""
     path = data_dir / LAB_FILE

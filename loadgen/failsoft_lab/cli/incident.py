@@ -12,7 +12,7 @@ from failsoft_lab.cli.asking import ask_lab
 from failsoft_lab.cli.flags import user_name
 from failsoft_lab.cli.options import data_dir_option, json_option
 from failsoft_lab.cli.terminal import console, note, print_columns, print_json
-from failsoft_lab.lab_file import require_lab
+from failsoft_lab.lab_file import require_lab, trainee_link
 
 POLL_SECONDS = 0.3
 EXAMPLES = """\b
@@ -106,9 +106,13 @@ def start(
     note("Starting a fresh service...")
     if (seen := _wait_past("starting", data_dir))["state"] != "running":
         raise InputError(seen["error"] or "The incident was ended before it began.")
-    if require_lab(data_dir).prometheus is None:
+    lab = require_lab(data_dir)
+    if lab.prometheus is None:
         note("This lab has no Prometheus, so you will have no graphs or alerts to go by.")
-    [link, *_] = _call(data_dir, "GET", "/api/class")["links"]
+    if not _call(data_dir, "GET", "/api/class")["this_machine_only"]:
+        note("Whoever joins this lab only watches, until `failsoft incident class --allow NAME`.")
+    # Not one of the class's links: in a container, those name addresses that only it can reach.
+    link = trainee_link(lab.lab, lab.lab_token)
     if as_json:
         print_json({"state": "running", "link": link})
     else:

@@ -15,7 +15,7 @@ from failsoft_lab.control_room.seats import Seats, Viewer
 from failsoft_lab.control_room.service_map import Json
 from failsoft_lab.incidents.diagnoses import one_line
 from failsoft_lab.lab_api.controls import JsonObject
-from failsoft_lab.lab_file import trainee_token
+from failsoft_lab.lab_file import trainee_link
 from failsoft_lab.stack.lab import Lab
 from failsoft_lab.stack.options import LOOPBACK
 
@@ -52,7 +52,7 @@ def leading(roster: Roster, lab: Lab) -> APIRouter:
     @routes.get("")
     async def the_class() -> Json:
         return {
-            "links": [f"{url}/#token={trainee_token(lab.tokens.lab)}" for url in _urls(lab)],
+            "links": [trainee_link(url, lab.tokens.lab) for url in _urls(lab)],
             "this_machine_only": lab.options.host == LOOPBACK,
             "trainees": [asdict(trainee) for trainee in roster.trainees()],
         }
