@@ -53,7 +53,7 @@ def build_guards(
     for name, provider in settings.providers.items():
         pool = settings.pool_of(name)
         limiter = kinds.limiter(clock)
-        rate_limit = kinds.rate_limit(clock, provider.rate_limit, provider.burst)
+        stated = kinds.rate_limit(clock, provider.rate_limit, provider.burst)
         retry = kinds.retry(**dict(provider.retry), clock=clock, random=random)
         for operation, own in provider.operations.items():
             shared[pool].size -= own.reserved
@@ -70,7 +70,8 @@ def build_guards(
                 breaker=kinds.breaker(Thresholds(**thresholds), clock, listener.breaker_changed),
                 gate=gates[pool],
                 lane=gates[pool].add_lane(compartment, limiter),
-                rate_limit=rate_limit,
+                # A learned limit is the operation's own: a 429 on statements must not stop charges.
+                rate_limit=stated if provider.rate_limit else kinds.rate_limit(clock),
                 own_delay=own_delay,
                 clock=clock,
                 listener=listener,

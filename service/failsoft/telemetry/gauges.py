@@ -50,7 +50,7 @@ class Gauges:
         yield _gauge("provider_info", "Each provider's zone.", ["provider", "zone"], zones)
         waiting = ((name, sum(it.lane.waiting for it in guards)) for name, guards in providers)
         yield _gauge("limiter_waiting", "Calls waiting for a slot.", ["provider"], waiting)
-        paces = ((name, self._pace(guards[0])) for name, guards in providers)
+        paces = ((name, self._pace(name, guards)) for name, guards in providers)
         yield _gauge("rate_limit_per_second", "The pace kept, or 0.", ["provider"], paces)
         rates = shop.storefront.last_rates
         for name, meaning, seconds in (
@@ -59,10 +59,10 @@ class Gauges:
         ):
             yield _gauge(name, meaning, ["provider"], [("currency", seconds)])
 
-    def _pace(self, guard: Guard) -> float:
+    def _pace(self, provider: str, guards: list[Guard]) -> float:
         """0 off duty, so that the sum over replicas is the pace that the provider sees."""
-        rate = guard.rate_limit.rate
-        return rate if rate < math.inf and self._state.is_on_duty(guard.provider) else 0
+        rates = [limit.rate for limit in {guard.rate_limit for guard in guards}]
+        return sum(filter(math.isfinite, rates)) if self._state.is_on_duty(provider) else 0
 
     def _of_operations(self) -> Iterator[Metric]:
         guards, labels = self._state.shop().guards.items(), ["provider", "operation"]

@@ -94,3 +94,12 @@ async def test_nobody_calls_while_a_retry_after_lasts():
     await work_through_a_backlog(guard, provider, 45.5)
     first, second, *_ = provider.received_at
     assert 45 <= second - first < 45.5
+
+
+@in_virtual_time
+async def test_a_429_on_statements_does_not_stop_charges():
+    rig, refusing = Rig(), Provider()
+    refusing.failure, refusing.retry_after = Outcome.RATE_LIMITED, 60
+    await attempt(rig.statement, refusing)
+    assert (await attempt(rig.statement, Provider())).outcome is Outcome.THROTTLED
+    assert (await attempt(rig.charge, Provider())).good
