@@ -4,11 +4,10 @@ import asyncio
 import gc
 import logging
 import math
-import resource
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ import uvloop
 
 from failsoft.api.connection import Connection
 from failsoft.app import Service, open_service
+from failsoft.open_files import raise_open_file_limit
 from failsoft.settings import Settings
 from failsoft.telemetry.logs import log_to_stderr
 
@@ -28,7 +28,6 @@ KEEP_ALIVE_SECONDS = 75
 BACKLOG = 4096
 ACCEPTS_PER_TURN = 16
 """libuv accepts one connection a listener in each turn of the loop: too few when turns are slow."""
-OPEN_FILES = 10_240
 ALLOCATIONS_PER_COLLECTION = 20_000
 
 log = logging.getLogger(__name__)
@@ -119,12 +118,5 @@ def serve(
         log.info("stopped")
 
     log_to_stderr()
-    _allow_many_connections()
+    raise_open_file_limit()
     uvloop.run(run())
-
-
-def _allow_many_connections() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

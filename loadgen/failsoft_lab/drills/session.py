@@ -44,16 +44,17 @@ def run_session(
         raise KeyboardInterrupt from None
 
     entries = [entry_of(judgement) for judgement in judgements]
-    if options.coverage:
-        entries.append(coverage_entry(options.coverage.findings()))
+    coverage = [coverage_entry(options.coverage.findings())] if options.coverage else []
     if output.as_json:
         print_json(entries)
+        for entry in coverage:
+            console(stderr=True).print(display.comparison(entry, "defenses"))
     else:
-        print_entries(entries)
+        print_entries(entries + coverage)
     if output.report:
         write_report(output.report, judgements)
         print(f"Wrote {output.report}", file=sys.stderr)
-    return all(entry["passed"] for entry in entries)
+    return all(entry["passed"] for entry in entries + coverage)
 
 
 async def _run(

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import psutil
 
+from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.drills.recording import CallSample, Firing, Recording
 
@@ -67,5 +68,7 @@ class Watcher:
 
 async def _every(seconds: float, read: Callable[[], Awaitable[None]]) -> None:
     while True:
-        await read()
+        # One missed reading must not end a class's game. What stays away fails the checks anyway.
+        with suppress(Refused, Unreachable):
+            await read()
         await asyncio.sleep(seconds)

@@ -12,7 +12,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from time import monotonic
 
-from failsoft_lab.load.open_files import raise_open_file_limit
+from failsoft.open_files import raise_open_file_limit
 from failsoft_lab.load.pool import Pool
 from failsoft_lab.load.request import Request, Target
 from failsoft_lab.load.results import MAX_LAG_SECONDS, Outcome, Pace, Result

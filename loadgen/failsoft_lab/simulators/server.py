@@ -9,8 +9,8 @@ from contextlib import asynccontextmanager
 
 import uvloop
 
+from failsoft.open_files import raise_open_file_limit
 from failsoft.tables import hint
-from failsoft_lab.load.open_files import raise_open_file_limit
 from failsoft_lab.simulators.books import Books
 from failsoft_lab.simulators.control import Control
 from failsoft_lab.simulators.faults import OPERATIONS

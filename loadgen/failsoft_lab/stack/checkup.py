@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Literal
 
 from failsoft.errors import InputError
+from failsoft.open_files import raise_open_file_limit
 from failsoft_lab import cores
 from failsoft_lab.lab_file import find_lab
-from failsoft_lab.load.open_files import raise_open_file_limit
 from failsoft_lab.programs import find_prometheus
 from failsoft_lab.stack.data_directory import create
 from failsoft_lab.stack.options import LOOPBACK

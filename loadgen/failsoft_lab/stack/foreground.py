@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import uvloop
 
+from failsoft.open_files import raise_open_file_limit
 from failsoft_lab.lab_file import LabFile
-from failsoft_lab.load.open_files import raise_open_file_limit
 from failsoft_lab.stack.options import LabOptions
 from failsoft_lab.stack.wiring import running_lab
 
