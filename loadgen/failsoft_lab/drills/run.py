@@ -56,6 +56,7 @@ class Run:
             await conductor.recover(await_alerts=await_alerts)
             self.auditing = True
             await self._drain(lab)
+        await conductor.watcher.read_alerts()  # a Prometheus that is gone must not pass for silence
         await self._compare_metrics(lab)
         await audit(lab, recording)
 

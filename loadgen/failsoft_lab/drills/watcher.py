@@ -68,7 +68,7 @@ class Watcher:
 
 async def _every(seconds: float, read: Callable[[], Awaitable[None]]) -> None:
     while True:
-        # One missed reading must not end a class's game. What stays away fails the checks anyway.
+        # One missed reading must not end a class's game.
         with suppress(Refused, Unreachable):
             await read()
         await asyncio.sleep(seconds)
