@@ -15,7 +15,8 @@ SHARE_OF_LIMIT = {
     Priority.SHEDDABLE: 0.75,
 }
 """A request is admitted while the work in flight is under this multiple of the limit."""
-LOWEST_LIMIT = 48
+LOWEST_LIMIT = 96
+"""Light traffic cannot have caused the lag, so shedding it would not help."""
 LATE_TICKS_BEFORE_A_CUT = 3
 CUT_PER_MAX_LAG = 0.03
 DEEPEST_CUT = 0.15
