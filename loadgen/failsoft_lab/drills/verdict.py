@@ -19,6 +19,9 @@ AUDIT = "money audit"
 AGREEMENT = "metrics agree with clients and providers"
 HICCUP_SECONDS = 0.25
 """Every machine pauses now and then. One such pause does not spoil a run, however short."""
+COLLAPSE_LAG_SECONDS = 1.0
+"""A service that has collapsed costs its clients a new connection for every request. At several
+times its capacity that makes them late, though it gets the whole load all the same."""
 SATURATED_SHARE = 0.95
 SATURATED = "This machine could not carry the load: every core was busy during a run that missed "
 
@@ -67,11 +70,15 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
     if len(recordings) == 1 and any(c.relative_to == "without" for c in plan.drill.checks):
         notes.append("Checks that compare the two runs were left out.")
 
-    shortfalls = [
-        f"{side.capitalize()} defenses: {pace.explain()}"
-        for side, recording in recordings.items()
-        if (pace := _shortfall(recording, plan.drill.seconds))
-    ]
+    shortfalls = []
+    for side, recording in recordings.items():
+        if not (pace := _shortfall(recording, plan.drill.seconds)):
+            continue
+        collapsed = side == "without" and relative_mix(plan.drill)
+        if collapsed and not pace.dropped and pace.max_lag < COLLAPSE_LAG_SECONDS:
+            notes.append(f"Without defenses, requests left up to {pace.max_lag:.1f} s late.")
+        else:
+            shortfalls.append(f"{side.capitalize()} defenses: {pace.explain()}")
     if not shortfalls and not relative_mix(plan.drill):
         missed = [f for f in findings if f.passed is False and _was_saturated(recordings[f.side])]
         shortfalls = (

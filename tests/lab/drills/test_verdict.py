@@ -52,6 +52,17 @@ def test_a_figure_can_be_relative_to_another_phase_or_to_the_baseline(tmp_path):
         assert (judged(path, slower, baseline).verdict == "passed") is passes
 
 
+@pytest.mark.parametrize(
+    ("side", "max_lag", "verdict"),
+    [("without", 0.6, "passed"), ("without", 1.5, "inconclusive"), ("with", 0.6, "inconclusive")],
+)
+def test_only_a_collapsed_baseline_may_get_its_load_a_little_late(tmp_path, side, max_lag, verdict):
+    path = drill_file(tmp_path, tables="[baseline]", traffic='traffic = { product = "3x" }\n')
+    runs = {"without": recording_of(), "with": recording_of()}
+    runs[side].phases["storm"].pace = Pace(1000, behind=200, max_lag=max_lag)
+    assert judged(path, runs["with"], runs["without"]).verdict == verdict
+
+
 @pytest.mark.parametrize("pace", [Pace(1000, dropped=1), Pace(1000, behind=200)])
 @pytest.mark.parametrize("outcome", ["good", "late"])
 def test_load_that_was_not_offered_neither_passes_nor_blames_the_service(tmp_path, pace, outcome):
