@@ -22,6 +22,8 @@ HICCUP_SECONDS = 0.25
 COLLAPSE_LAG_SECONDS = 1.0
 """A service that has collapsed costs its clients a new connection for every request. At several
 times its capacity that makes them late, though it gets the whole load all the same."""
+MOST_OF_SUSTAINED = 1.2
+MISJUDGED = "The machine was busy while the sustained rate was measured, so the load was too low."
 SATURATED_SHARE = 0.95
 SATURATED = "This machine could not carry the load: every core was busy during a run that missed "
 
@@ -79,6 +81,8 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
             notes.append(f"Without defenses, requests left up to {pace.max_lag:.1f} s late.")
         else:
             shortfalls.append(f"{side.capitalize()} defenses: {pace.explain()}")
+    if relative_mix(plan.drill) and _outran_its_calibration(plan.drill, recordings):
+        shortfalls.append(MISJUDGED)
     if not shortfalls and not relative_mix(plan.drill):
         missed = [f for f in findings if f.passed is False and _was_saturated(recordings[f.side])]
         shortfalls = (
@@ -168,6 +172,12 @@ def _was_saturated(recording: Recording) -> bool:
     """Requests may leave on time and still find the service or a provider waiting for a core."""
     played = Selection(recording)
     return any(share >= SATURATED_SHARE and played.holds(at) for at, share in recording.busy)
+
+
+def _outran_its_calibration(drill: Drill, recordings: Recordings) -> bool:
+    of_the_core = [it for it in drill.checks if it.measure == "goodput" and not it.provider]
+    figures = [measure(check, side, recordings) for check in of_the_core for side in recordings]
+    return any((it.value or 0) > MOST_OF_SUSTAINED * it.whole for it in figures if it.whole)
 
 
 def _shortfall(recording: Recording, seconds: float) -> Pace | None:

@@ -63,6 +63,14 @@ def test_only_a_collapsed_baseline_may_get_its_load_a_little_late(tmp_path, side
     assert judged(path, runs["with"], runs["without"]).verdict == verdict
 
 
+@pytest.mark.parametrize(("good", "verdict"), [(9, "passed"), (18, "inconclusive")])
+def test_goodput_far_above_the_sustained_rate_shows_a_bad_calibration(tmp_path, good, verdict):
+    tables = check(measure="goodput", during="calm", with_=">= 80%")
+    path = drill_file(tmp_path, tables=tables, traffic='traffic = { product = "3x" }\n')
+    recording = recording_of([answer(101)] * good, sustained_rate=1)
+    assert judged(path, recording).verdict == verdict
+
+
 @pytest.mark.parametrize("pace", [Pace(1000, dropped=1), Pace(1000, behind=200)])
 @pytest.mark.parametrize("outcome", ["good", "late"])
 def test_load_that_was_not_offered_neither_passes_nor_blames_the_service(tmp_path, pace, outcome):
