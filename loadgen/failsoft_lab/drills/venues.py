@@ -15,7 +15,7 @@ from failsoft_lab.drills.calibration import relative_mix
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.packing import Machine, resting_weight, weight
 
-BUSY_SHARE = 0.62
+BUSY_SHARE = 0.68
 """Of the cores. The rest keeps every process quick to wake."""
 STARTING_CORES = 0.5
 CORES_A_START = 2
