@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from failsoft_lab.cli import incident
+from failsoft_lab.cli.incident import calls, playing
 from failsoft_lab.lab_file import LabFile, trainee_token
 
 LAB = LabFile("http://127.0.0.1:8000", "http://127.0.0.1:8001", None, "admin", "lab", (), 1)
@@ -19,8 +19,9 @@ def test_the_link_is_for_this_machine_and_a_watcher_hears_how_to_act(
         "/api/incident": {"state": "running"},
         "/api/class": {"links": ["http://lab:8001/"], "this_machine_only": this_machine_only},
     }
-    monkeypatch.setattr(incident, "require_lab", lambda _: LAB)
-    monkeypatch.setattr(incident, "_call", lambda _, method, path, body=None: answers[path])
-    done = CliRunner().invoke(incident.command, ["start", "--json"], catch_exceptions=False)
+    monkeypatch.setattr(playing, "require_lab", lambda _: LAB)
+    for module in (playing, calls):
+        monkeypatch.setattr(module, "call", lambda _, method, path, body=None: answers[path])
+    done = CliRunner().invoke(playing.start, ["--json"], catch_exceptions=False)
     assert json.loads(done.stdout)["link"] == f"{LAB.lab}/#token={trainee_token(LAB.lab_token)}"
     assert ("--allow NAME" in done.stderr) is not this_machine_only
