@@ -26,7 +26,6 @@ from failsoft_dashboards.catalog import panel_queries
 from failsoft_lab.cli import main
 from failsoft_lab.drills.files import builtin_names, load_plan
 from failsoft_lab.stack.prometheus_files import read_own_rules
-from tests.support import programs
 from tests.support.lab import lab_up
 from tests.support.pages import DOCS, blocks, broken_links, inline, tokens
 from tests.support.promtool import promtool
@@ -125,7 +124,7 @@ def terminal(lab, tmp_path, monkeypatch):
     """Runs a line in a shell, in a directory that looks like the clone."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "docs").symlink_to(DOCS)
-    path = [Path(sys.executable).parent, programs.promtool().parent, os.environ["PATH"]]
+    path = [Path(sys.executable).parent, os.environ["PATH"]]
     environment = os.environ | {
         "PATH": os.pathsep.join(map(str, path)),
         "FAILSOFT_DATA_DIR": str(lab.data_dir),

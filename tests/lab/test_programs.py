@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from failsoft.errors import InputError
-from failsoft_lab.programs import FetchError, cached, find_prometheus
+from failsoft_lab.programs import find_prometheus, find_promtool
+from failsoft_lab.programs.cache import FetchError, cached
 
 
 @pytest.fixture(autouse=True)
@@ -52,3 +53,10 @@ def test_when_prometheus_cannot_be_fetched_the_ways_on_are_listed(cache):
     cache.write_text("a file where the cache should be")
     with pytest.raises(InputError, match=r"(?s)Cannot keep prometheus.*--no-prometheus"):
         find_prometheus()
+
+
+@pytest.mark.parametrize("find", [find_prometheus, find_promtool])
+def test_on_apple_silicon_the_way_on_is_homebrew(find, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "arm64")
+    with pytest.raises(InputError, match=r"(?s)cannot be fetched for this system.*brew install"):
+        find(pytest.fail)

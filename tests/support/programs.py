@@ -5,10 +5,12 @@
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
-from failsoft_lab.programs import FetchError, cached, find_prometheus, from_conda_forge, on_path
+from failsoft_lab.programs import find_prometheus, find_promtool, on_path
+from failsoft_lab.programs.cache import FetchError, cached
+from failsoft_lab.programs.conda_forge import from_conda_forge
+from failsoft_lab.programs.debian import from_debian
 
 
 def prometheus():
@@ -16,8 +18,7 @@ def prometheus():
 
 
 def promtool():
-    # Newer releases of Debian and Ubuntu have moved it to a package of its own.
-    return on_path("promtool") or _from_debian("promtool", "prometheus") / "promtool"
+    return find_promtool()
 
 
 def alertmanager():
@@ -26,7 +27,7 @@ def alertmanager():
 
 
 def amtool():
-    return on_path("amtool") or _from_debian("prometheus-alertmanager") / "amtool"
+    return on_path("amtool") or from_debian("prometheus-alertmanager") / "amtool"
 
 
 def postgres():
@@ -66,7 +67,7 @@ def _movable_alertmanager():
 
     A copy in which that path is relative, and just as long, runs without root or installing.
     """
-    unpacked = _from_debian("prometheus-alertmanager")
+    unpacked = from_debian("prometheus-alertmanager")
 
     def fill(directory):
         program = (unpacked / "prometheus-alertmanager").read_bytes()
@@ -83,34 +84,11 @@ def _movable_alertmanager():
     return cached("alertmanager", fill) / "alertmanager"
 
 
-def _from_debian(*packages):
-    """Unpacks the first of `packages` that exists. Installing it would start a daemon."""
-
-    def fill(directory):
-        if not on_path("apt-get"):
-            raise FetchError(
-                "The tests need promtool, alertmanager and amtool on PATH. "
-                "They come with the releases at https://prometheus.io/download/."
-            )
-        with tempfile.TemporaryDirectory() as scratch:
-            # Package lists of our own need no root, and are never stale.
-            Path(scratch, "lists", "partial").mkdir(parents=True)
-            own = ("-o", f"Dir::State::lists={scratch}/lists", "-o", f"Dir::Cache={scratch}")
-            _run("apt-get", *own, "update")
-            known = _run("apt-cache", *own, "pkgnames", "prom").split()
-            package = next((name for name in packages if name in known), packages[-1])
-            _run("apt-get", *own, "download", package, cwd=scratch)
-            _run("dpkg-deb", "--extract", *Path(scratch).glob("*.deb"), directory)
-
-    return cached(f"debian-{packages[0]}", fill) / "usr" / "bin"
-
-
-def _run(*command, cwd=None):
+def _run(*command):
     environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:
         raise FetchError(f"`{' '.join(map(str, command))}` failed:\n{done.stderr}")
-    return done.stdout
 
 
 if __name__ == "__main__":
