@@ -28,11 +28,12 @@ lint: .venv/installed-dev ## Check style, types and the layers of imports
 	$(BIN)/lint-imports
 
 test-alerts: .venv/installed-dev ## Test the alert rules alone, with promtool
-	$(BIN)/pytest tests/alerts/test_rules.py $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/alerts/test_rules.py $(ARGS)
 
-generate: .venv/installed ## Rewrite the generated rules, dashboards and reference pages
+generate: .venv/installed ## Rewrite the generated rules, dashboards, drill schema and reference pages
 	$(BIN)/python -m failsoft_alerts
 	$(BIN)/python -m failsoft_dashboards
+	$(BIN)/python -m failsoft_lab.drills.schema
 	$(BIN)/python -m failsoft_lab.cli.reference docs/commands.md
 	$(BIN)/python -m failsoft_lab.settings_reference docs/settings.md
 
