@@ -7,14 +7,23 @@ from fastapi import FastAPI, Request, Response
 from failsoft.api.answers import visit_of
 from failsoft.api.problems import HANDLED, Problem, as_problem
 from failsoft.checkout.orders import OrderFailed
-from failsoft.domain.errors import KeyBusy, KeyReused, NotSelling, UnknownSku
+from failsoft.domain.errors import KeyBusy, KeyReused, NotSelling, UnknownAccount, UnknownSku
 from failsoft.policies.outcome import CallFailed
 from failsoft.storage.database import StorageError
 from failsoft.telemetry.tracing import current_trace_id
 
 UNAVAILABLE = HTTPStatus.SERVICE_UNAVAILABLE
 UNPROCESSABLE = HTTPStatus.UNPROCESSABLE_ENTITY
-SHOP_ERRORS = (CallFailed, OrderFailed, StorageError, NotSelling, KeyBusy, KeyReused, UnknownSku)
+SHOP_ERRORS = (
+    CallFailed,
+    OrderFailed,
+    StorageError,
+    NotSelling,
+    KeyBusy,
+    KeyReused,
+    UnknownSku,
+    UnknownAccount,
+)
 
 
 def answer_shop_errors(app: FastAPI) -> None:
@@ -58,4 +67,6 @@ def _problem(error: Exception, method: str) -> Problem:
         case UnknownSku():
             status = HTTPStatus.NOT_FOUND if method == "GET" else UNPROCESSABLE
             return Problem(status, "unknown_sku", str(error))
+        case UnknownAccount():
+            return Problem(HTTPStatus.NOT_FOUND, "unknown_account", "There is no such account.")
     return as_problem(error)

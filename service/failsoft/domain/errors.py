@@ -6,6 +6,10 @@ class UnknownSku(Exception):
         super().__init__(f"The catalog has no {', '.join(skus)}.")
 
 
+class UnknownAccount(Exception):
+    pass
+
+
 class CardDeclined(Exception):
     pass
 

@@ -1,14 +1,21 @@
 """Checks a provider's answer before anything is served, cached or charged."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from http import HTTPStatus
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError
 
 from failsoft.domain.money import LARGEST_AMOUNT, Money
 from failsoft.policies.outcome import CallFailed, Outcome
+from failsoft.providers.http import Rejected
+
+T = TypeVar("T")
 
 Text = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
+Many = Annotated[list[T], FailFast()]
+"""Collecting every mistake in a long list would hold the event loop for up to a second."""
 
 
 class Answer(BaseModel):
@@ -46,3 +53,16 @@ class Reader:
         if not fits(answer):
             raise CallFailed(Outcome.INVALID, "not about what was asked", sent=True)
         return answer
+
+
+class _Unknown(Answer):
+    unknown: Many[str]
+
+
+def unknown_among(asked: list[str], rejection: Rejected) -> list[str]:
+    """A bare 404 may come from a broken proxy, so it is not blamed on the shopper."""
+    if rejection.status == HTTPStatus.NOT_FOUND:
+        with suppress(ValidationError):
+            unknown = _Unknown.model_validate_json(rejection.body).unknown
+            return [name for name in asked if name in unknown]
+    return []

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import AwareDatetime
 
-from failsoft.domain.errors import CardDeclined
+from failsoft.domain.errors import CardDeclined, UnknownAccount
 from failsoft.domain.money import Money
 from failsoft.domain.products import StatementEntry
 from failsoft.domain.requests import Payment
 from failsoft.policies.caller import Caller
-from failsoft.providers.answers import Answer, Euros, Text, money
+from failsoft.providers.answers import Answer, Euros, Many, Text, money, unknown_among
 from failsoft.providers.endpoint import Endpoint, Write
 from failsoft.providers.http import Rejected
 
@@ -28,8 +28,14 @@ class _Void(Answer):
     voided: Literal[True]
 
 
-class _Balance(Answer):
+class _OfAnAccount(Answer):
     account_id: str
+
+
+_Report = TypeVar("_Report", bound=_OfAnAccount)
+
+
+class _Balance(_OfAnAccount):
     balance: Euros
     as_of: AwareDatetime
 
@@ -40,9 +46,8 @@ class _Entry(Answer):
     amount: Euros
 
 
-class _Statement(Answer):
-    account_id: str
-    entries: list[_Entry]
+class _Statement(_OfAnAccount):
+    entries: Many[_Entry]
 
 
 @dataclass(frozen=True)
@@ -73,14 +78,18 @@ class Payments:
         await self.voids.call("/voids", caller, _Void, lambda it: it.order_id == order_id, write)
 
     async def balance(self, account: str, caller: Caller) -> Money:
-        answer = await self.balances.call(
-            f"/accounts/{account}/balance", caller, _Balance, lambda it: it.account_id == account
-        )
-        return money(answer.balance)
+        return money((await _read(self.balances, account, _Balance, caller)).balance)
 
     async def statement(self, account: str, caller: Caller) -> list[StatementEntry]:
-        path = f"/accounts/{account}/statement"
-        answer = await self.statements.call(
-            path, caller, _Statement, lambda it: it.account_id == account
-        )
+        answer = await _read(self.statements, account, _Statement, caller)
         return [StatementEntry(it.at, it.description, money(it.amount)) for it in answer.entries]
+
+
+async def _read(endpoint: Endpoint, account: str, shape: type[_Report], caller: Caller) -> _Report:
+    path = f"/accounts/{account}/{endpoint.guard.operation}"
+    try:
+        return await endpoint.call(path, caller, shape, lambda it: it.account_id == account)
+    except Rejected as rejection:
+        if unknown_among([account], rejection):
+            raise UnknownAccount from None
+        raise

@@ -6,13 +6,13 @@ from pydantic import AwareDatetime
 
 from failsoft.domain.requests import Sku
 from failsoft.policies.caller import Caller
-from failsoft.providers.answers import Answer
+from failsoft.providers.answers import Answer, Many
 from failsoft.providers.endpoint import Endpoint
 
 
 class _Related(Answer):
     sku: str
-    related: list[Sku]
+    related: Many[Sku]
     generated_at: AwareDatetime
 
 

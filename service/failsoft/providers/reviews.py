@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from failsoft.domain.products import Review
 from failsoft.policies.caller import Caller
-from failsoft.providers.answers import Answer
+from failsoft.providers.answers import Answer, Many
 from failsoft.providers.endpoint import Endpoint
 
 
@@ -19,7 +19,7 @@ class _Review(Answer):
 
 class _Reviews(Answer):
     sku: str
-    reviews: list[_Review]
+    reviews: Many[_Review]
 
 
 @dataclass(frozen=True)
