@@ -11,10 +11,11 @@ from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 
 from pyreqwest.client import ClientBuilder
-from pyreqwest.exceptions import RequestError, RequestTimeoutError
+from pyreqwest.exceptions import BuilderError, RequestError, RequestTimeoutError
 from pyreqwest.response import Response
 
 from failsoft.cancellation import HeedingCancellation
+from failsoft.errors import InputError
 from failsoft.policies.outcome import CallFailed, Outcome
 
 LARGEST_ANSWER_BYTES = 256 * 1024
@@ -23,6 +24,7 @@ IDLE_CONNECTION_LIFE = timedelta(seconds=4)
 """Many servers close an idle connection at 5 s, and a request must not race them to it."""
 NEVER_CONNECTED = {"message": "client error (Connect)"}
 """The one cause which proves that nothing was sent. ConnectError covers lost answers too."""
+LONGEST_CAUSE = 120
 
 
 class Rejected(CallFailed):
@@ -37,14 +39,17 @@ class Rejected(CallFailed):
 class Http:
     def __init__(self, traceparent: Callable[[], str]) -> None:
         self._traceparent = traceparent
-        self._client = (
+        builder = (
             ClientBuilder()
             .user_agent("failsoft")
             .no_proxy()
             .follow_redirects(False)
             .pool_idle_timeout(IDLE_CONNECTION_LIFE)
-            .build()
         )
+        try:
+            self._client = builder.build()
+        except BuilderError as error:  # as on a system without certificate authorities
+            raise InputError(f"cannot set up the HTTP client: {_root_cause(error)}") from None
 
     async def aclose(self) -> None:
         await self._client.close()
@@ -67,13 +72,14 @@ class Http:
                     answer = bytes(await response.body_reader.read(LARGEST_ANSWER_BYTES + 1) or b"")
                     if response.status // 100 != 2:
                         raise _failure(response, answer)
-        # The client's own messages hold the URL, and that can hold a postcode.
         except RequestTimeoutError:
             raise CallFailed(Outcome.TIMEOUT, sent=True) from None
         except RequestError as error:
             if NEVER_CONNECTED in (error.details["causes"] or ()):
-                raise CallFailed(Outcome.ERROR, "could not connect") from None
-            raise CallFailed(Outcome.ERROR, "the connection broke", sent=True) from None
+                raise CallFailed(
+                    Outcome.ERROR, f"could not connect: {_root_cause(error)}"
+                ) from None
+            raise CallFailed(Outcome.ERROR, f"no answer: {_root_cause(error)}", sent=True) from None
         if len(answer) > LARGEST_ANSWER_BYTES:
             raise CallFailed(Outcome.INVALID, "the answer is too large", sent=True)
         return answer
@@ -93,14 +99,21 @@ def parse_retry_after(text: str, now: float) -> float:
 
 def _failure(response: Response, body: bytes) -> CallFailed:
     status = response.status
-    if status == HTTPStatus.TOO_MANY_REQUESTS:
-        outcome = Outcome.RATE_LIMITED
-    elif status // 100 == 4 and status != HTTPStatus.REQUEST_TIMEOUT:
-        return Rejected(status, body)
-    else:
-        outcome = Outcome.ERROR
     try:
         retry_after = parse_retry_after(response.get_header("retry-after") or "", time.time())
     except (ValueError, OverflowError):  # bytes that are not text, or a year past 9999
         retry_after = 0
+    key_is_busy = status == HTTPStatus.CONFLICT and retry_after
+    if status == HTTPStatus.TOO_MANY_REQUESTS:
+        outcome = Outcome.RATE_LIMITED
+    elif status // 100 == 4 and status != HTTPStatus.REQUEST_TIMEOUT and not key_is_busy:
+        return Rejected(status, body)
+    else:
+        outcome = Outcome.ERROR
     return CallFailed(outcome, f"HTTP {status}", sent=True, retry_after=retry_after)
+
+
+def _root_cause(error: RequestError | BuilderError) -> str:
+    """Never the outermost message: it holds the URL, and that can hold a postcode."""
+    inner = (error.details["causes"] or [])[1:]
+    return inner[-1]["message"][:LONGEST_CAUSE] if inner else type(error).__name__

@@ -1,7 +1,11 @@
 """The HTTP client against a server that misbehaves at the level of bytes."""
 
 import asyncio
+import gzip
 import socket
+import ssl
+import subprocess
+import sys
 import time
 from contextlib import aclosing, suppress
 
@@ -9,8 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from failsoft.errors import InputError
 from failsoft.policies.outcome import CallFailed, Outcome
 from failsoft.providers.http import LONGEST_RETRY_AFTER_SECONDS, Http, parse_retry_after
+from tests.support import scripted_server as scripted
 
 PATIENT_SECONDS = 30
 NOON = 1_800_014_400  # Fri, 15 Jan 2027 12:00:00 GMT
@@ -69,6 +75,39 @@ async def test_only_a_refused_connection_counts_as_never_sent(wire):
         wire.url = f"http://127.0.0.1:{not_listening.getsockname()[1]}"
         failure = await wire.failure()
     assert (failure.outcome, failure.sent) == (Outcome.ERROR, False)
+    assert "refused" in failure.detail
+
+
+async def test_a_certificate_is_verified_and_a_failure_says_so(tmp_path):
+    self_sign = (
+        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    )
+    subprocess.run(self_sign.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    async with (
+        scripted.scripted_server([scripted.answer()], tls=tls) as server,
+        aclosing(Http(lambda: "")) as http,
+    ):
+        with pytest.raises(CallFailed, match=r"could not connect: .*certificate") as untrusted:
+            await http.send(server.url, None, None, PATIENT_SECONDS)
+    assert not untrusted.value.sent
+
+
+if sys.platform == "linux":  # macOS has its authorities in the keychain
+
+    def test_a_system_without_authorities_is_told_what_it_lacks(tmp_path, monkeypatch):
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "none.pem"))
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+        with pytest.raises(InputError, match="No CA certificates"):
+            Http(lambda: "")
+
+
+async def test_a_password_in_the_address_is_sent_as_basic_authentication(wire):
+    wire.url = wire.url.replace("//", "//shop:p%40ss@")
+    await wire.send()
+    assert b"Authorization: Basic c2hvcDpwQHNz\r\n" in await wire.requests.get()
 
 
 @pytest.mark.parametrize("answer", [b"", b"nonsense\r\n\r\n", head(200, length=20) + b"{"])
@@ -115,12 +154,26 @@ async def test_an_endless_body_is_cut_off(wire, answer):
     await asyncio.wait_for(wire.caller_left.wait(), PATIENT_SECONDS)
 
 
+async def test_the_limit_on_an_answer_holds_after_decompression(wire):
+    packed = gzip.compress(b" " * 10**6)
+    wire.answer = head(200, b"content-encoding: gzip", length=len(packed)) + packed
+    assert (await wire.failure()).outcome is Outcome.INVALID
+
+
+async def test_a_key_that_is_still_being_worked_on_is_no_rejection(wire):
+    """A rejection would park the job of every shipment that outlasted its checkout."""
+    wire.answer = head(409, b"retry-after: 1")
+    failure = await wire.failure()
+    assert (failure.outcome, failure.retry_after) == (Outcome.ERROR, 1)
+
+
 @pytest.mark.parametrize(
     ("status", "outcome"),
     [
         (307, Outcome.ERROR),
         (402, Outcome.REJECTED),
         (408, Outcome.ERROR),
+        (409, Outcome.REJECTED),
         (429, Outcome.RATE_LIMITED),
         (503, Outcome.ERROR),
     ],
