@@ -75,6 +75,7 @@ class Checkout:
         if order is None:
             raise KeyBusy
 
+        replay_in = FIRST_REPLAY_SECONDS
         try:
             receipt = await self._collect(order, purchase, caller)
             return receipt or Receipt(await self.orders.get(order.id) or order)
@@ -82,10 +83,12 @@ class Checkout:
             raise
         except (CallFailed, StorageError) as error:
             log.warning("payment left pending", extra={"order": order.id, "cause": str(error)})
+            if isinstance(error, CallFailed):
+                replay_in = max(replay_in, error.retry_after)
         except Exception:
             log.exception("payment left pending", extra={"order": order.id})
         with suppress(StorageError):
-            await self.orders.release(order, FIRST_REPLAY_SECONDS)
+            await self.orders.release(order, replay_in)
         return Receipt(order)
 
     async def _price(self, items: list[Item], caller: Caller) -> Money:

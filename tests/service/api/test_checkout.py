@@ -6,6 +6,8 @@ import socket
 
 import pytest
 
+from failsoft.checkout.orders import FIRST_REPLAY_SECONDS
+from failsoft.workers.claiming import IDLE_POLL_SECONDS
 from failsoft_lab.simulators.catalog import price_of
 from tests.support.service import purchase, running_service
 
@@ -171,6 +173,16 @@ async def test_unknown_outcome_is_a_202_that_settles_with_one_charge(shop, fault
     await shop.until(sale.headers["location"], status="shipped")
     assert len(await shop.rows("charges", sale["id"])) == 1
     assert len(await shop.rows("shipments", sale["id"])) == 1
+
+
+async def test_a_pending_charge_is_not_sent_again_before_its_retry_after():
+    async with running_service({"providers": {"payments": {"retry": {"attempts": 1}}}}) as shop:
+        await shop.sim.fault("payments", error_rate=1, retry_after="60")
+        assert (await shop.checkout()).status == 202
+
+        await asyncio.sleep(FIRST_REPLAY_SECONDS + 3 * IDLE_POLL_SECONDS)
+
+        assert await shop.received("payments") == 1
 
 
 @pytest.mark.parametrize("fault", ["error_rate", "lost_response_rate"])
