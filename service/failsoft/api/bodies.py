@@ -18,6 +18,8 @@ from failsoft.domain.slices import slices
 
 LARGEST_BODY_BYTES = 64 * 1024
 LARGEST_BATCH_BYTES = 4 * 1024 * 1024
+MOST_MISTAKES_READ = 500
+"""pydantic hands over all of them or none, and thousands would hold the event loop."""
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -66,11 +68,13 @@ async def _read(request: Request, limit: int) -> bytes:
 
 
 def _invalid(error: ValidationError, *within: str | int) -> RequestValidationError:
+    if (count := error.error_count()) > MOST_MISTAKES_READ:
+        return _mistake(f"{count:,} fields are wrong or unknown", *within)
     errors = error.errors(include_url=False, include_context=False, include_input=False)
     return RequestValidationError(
         [{**it, "loc": ("body", *within, *it["loc"])} for it in errors[:MOST_MISTAKES_SHOWN]]
     )
 
 
-def _mistake(message: str, *within: str) -> RequestValidationError:
+def _mistake(message: str, *within: str | int) -> RequestValidationError:
     return RequestValidationError([{"loc": ("body", *within), "msg": message}])

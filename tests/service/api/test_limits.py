@@ -96,6 +96,13 @@ async def test_body_that_is_no_request_is_a_422_on_every_route(shop, body):
         assert problem_of(answer) == (422, "invalid_request")
 
 
+async def test_thousands_of_mistakes_are_counted_and_not_read(shop):
+    answer = await shop.checkout(**{str(number): 0 for number in range(5000)})
+
+    assert problem_of(answer) == (422, "invalid_request")
+    assert "5,000 fields are wrong" in answer["detail"]
+
+
 async def test_nesting_has_a_limit(shop):
     assert "recursion limit" not in (await post_checkout(shop, b"[" * 200 + b"]" * 200))["detail"]
     assert "recursion limit" in (await post_checkout(shop, b"[" * 202 + b"]" * 202))["detail"]
