@@ -15,6 +15,7 @@ Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@-]*$
 Sku = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]+$", max_length=32, to_upper=True)]
 Postcode = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9 -]*$", max_length=16)]
 Token = Annotated[Name, Field(repr=False)]
+BankName = Literal["bank-london", "bank-madrid", "bank-tokyo"]
 
 
 class Body(BaseModel):
@@ -59,7 +60,7 @@ class Renewal(Body):
 
 
 class Payout(Body):
-    bank: Literal["bank-london", "bank-madrid", "bank-tokyo"]
+    bank: BankName
     account: Name
     amount: Amount
 

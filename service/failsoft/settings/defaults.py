@@ -1,9 +1,11 @@
 """The providers that the service calls, and the settings that each starts with."""
 
-from typing import Any
+from typing import Any, get_args
+
+from failsoft.domain.requests import BankName
 
 CARRIERS = tuple(f"carrier-{number:02}" for number in range(1, 11))
-BANKS = ("bank-london", "bank-madrid", "bank-tokyo")
+BANKS: tuple[str, ...] = get_args(BankName)
 CRITICAL_PROVIDERS = frozenset({"catalog", "payments"})
 
 PROVIDERS: dict[str, dict[str, Any]] = {
