@@ -73,8 +73,8 @@ class BreakerSettings(Table):
     """The share of slow calls in the window that opens it."""
     slow_call: Share = 0.9
     """A call is slow once it has used this share of its timeout."""
-    window_calls: Count = 50
-    """The window holds this many of the latest calls."""
+    window_calls: Count = 100
+    """The window holds this many of the latest calls. A small one is tripped by bad luck."""
     window: Span = default("30s")
     """A call leaves the window at this age."""
     minimum_calls: Count = 20
@@ -127,6 +127,12 @@ class ProviderSettings(Table):
     """Calls that may leave back to back. Unset, it is derived so that the limit holds."""
     retry: RetrySettings = RetrySettings()
     operations: dict[str, OperationSettings]
+
+    @model_validator(mode="after")
+    def _burst_has_a_limit(self) -> Self:
+        if self.burst and not self.rate_limit:
+            raise ValueError("burst has no effect without a rate_limit")
+        return self
 
 
 class DoorSettings(Table):

@@ -1,4 +1,5 @@
 import asyncio
+from random import Random
 
 import pytest
 
@@ -34,6 +35,14 @@ async def test_opens_on_the_failure_rate_though_failures_never_come_in_a_row():
 async def test_stays_closed_below_the_failure_rate():
     breaker = Rig().reviews.breaker
     feed(breaker, *[GOOD, GOOD, FAILED] * 200)
+    assert breaker.state is CLOSED
+
+
+@pytest.mark.parametrize("seed", range(10))
+@in_virtual_time
+async def test_bad_luck_does_not_open_it_on_a_provider_that_mostly_works(seed):
+    breaker, random = Rig().reviews.breaker, Random(seed)
+    feed(breaker, *[GOOD] * 100, *random.choices([GOOD, FAILED], [70, 30], k=3000))
     assert breaker.state is CLOSED
 
 

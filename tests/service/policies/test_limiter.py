@@ -50,6 +50,14 @@ async def test_a_standing_queue_never_becomes_normal_even_if_it_was_there_from_t
     assert rig.catalog.listener.breaker_states.count("open") <= 1
 
 
+@in_virtual_time
+async def test_a_pool_that_fits_a_small_provider_spares_it_the_first_flood():
+    rig = Rig("pools.catalog=8")
+    calls = await Traffic(rig.catalog, Provider(0.2, workers=4, spread=0.1), SHOPPERS).run(50, 20)
+    assert rig.catalog.listener.breaker_states == []
+    assert sum(call.good for call in calls) >= 0.95 * 20 * 20
+
+
 @pytest.mark.parametrize(
     ("workers", "latency"), [(3, 0.1), (12, 0.1), (6, 0.2), (6, 0.05), (1000, 0.015)]
 )
