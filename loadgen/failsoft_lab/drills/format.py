@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from failsoft.errors import InputError
-from failsoft.settings.schema import Span, default
+from failsoft.settings.values import Span, default
 from failsoft.userfiles import Duration, Table
 from failsoft_lab.drills import vocabulary as names
 from failsoft_lab.drills.figures import Expectation

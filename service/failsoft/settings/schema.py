@@ -1,54 +1,22 @@
-"""Every setting, with the checks that run before the service starts."""
+"""The settings of the service as a whole, and the checks that span several tables."""
 
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    AnyHttpUrl,
-    Field,
-    StringConstraints,
-    ValidationError,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from failsoft.durations import format_duration
-from failsoft.settings.defaults import CRITICAL_PROVIDERS, POOLS, PROVIDERS
+from failsoft.settings.defaults import POOLS, PROVIDERS
+from failsoft.settings.providers import (
+    OperationSettings,
+    ProviderSettings,
+    check_names,
+    check_reservations,
+)
+from failsoft.settings.values import Count, Span, Url, default
 from failsoft.tables import hint, merge
 from failsoft.userfiles import Duration, Table
 
 SHORTEST_RETENTION_SECONDS = 86_400
-
-
-def _positive(seconds: float) -> float:
-    if seconds <= 0:
-        raise ValueError("must be longer than zero")
-    return seconds
-
-
-def _can_take_a_path(text: str) -> str:
-    """No message quotes the address: it may hold a password."""
-    try:
-        AnyHttpUrl(text)
-    except ValidationError as error:
-        raise ValueError(error.errors()[0]["msg"]) from None
-    if "?" in text or "#" in text:
-        raise ValueError("a path is added to this address, so it cannot have a ? or a #")
-    return text
-
-
-Span = Annotated[Duration, AfterValidator(_positive)]
-Share = Annotated[float, Field(gt=0, le=1)]
-Count = Annotated[int, Field(ge=1, le=100_000)]
-Url = Annotated[
-    str,
-    StringConstraints(strip_whitespace=True, pattern=r"^https?://[^\s/?#]+\S*$"),
-    AfterValidator(_can_take_a_path),
-]
-
-
-def default(written: object) -> Any:
-    """A default as it would stand in a file; validation turns it into the field's type."""
-    return written
 
 
 class Deadlines(Table):
@@ -64,75 +32,6 @@ class Deadlines(Table):
     """How long a checkout tries to ship before it leaves that to the job."""
     job: Span = default("15s")
     """For one run of a job, or one step of the reconciler."""
-
-
-class BreakerSettings(Table):
-    failure_rate: Share = 0.5
-    """The share of failed calls in the window that opens the breaker."""
-    slow_rate: Share = 0.8
-    """The share of slow calls in the window that opens it."""
-    slow_call: Share = 0.9
-    """A call is slow once it has used this share of its timeout."""
-    window_calls: Count = 100
-    """The window holds this many of the latest calls. A small one is tripped by bad luck."""
-    window: Span = default("30s")
-    """A call leaves the window at this age."""
-    minimum_calls: Count = 20
-    """Rates are not judged on fewer calls."""
-    consecutive_failures: Count = 10
-    """This many failures in a row open it, however slowly they come."""
-    open_for: Span = default("5s")
-    """The wait before the first probe."""
-    probes: Count = 3
-    """Successful probes, one at a time, that close it."""
-
-    @model_validator(mode="after")
-    def _minimum_fits_the_window(self) -> Self:
-        if self.minimum_calls > self.window_calls:
-            raise ValueError("minimum_calls is more than window_calls, so no rate would be judged")
-        return self
-
-
-class RetrySettings(Table):
-    attempts: Annotated[int, Field(ge=1, le=10)] = 3
-    """Attempts for one call, the first included."""
-    backoff: Span = default("25ms")
-    """The first wait is random up to this; the bound doubles with each attempt."""
-    budget: Annotated[float, Field(ge=0, le=10)] = 0.1
-    """Retries earned by each call, shared by all callers of the provider."""
-    floor_per_second: Annotated[float, Field(ge=0)] = 1.0
-    """Retries earned each second, so that quiet hours have some."""
-
-
-class OperationSettings(Table):
-    timeout: Span
-    """For one attempt."""
-    reserved: Annotated[int, Field(ge=0)] = 0
-    """Slots of the pool that only this operation may use."""
-    borrow: bool = True
-    """Whether it may also use the slots that nobody has reserved."""
-    breaker: BreakerSettings = BreakerSettings()
-
-
-class ProviderSettings(Table):
-    url: Url | None = None
-    """The provider's base address, if not `providers_url` followed by its name."""
-    zone: Annotated[str, Field(min_length=1, max_length=64)]
-    """Providers in one zone tend to fail together."""
-    pool: str | None = None
-    """The pool that it draws connections from, if not the one with its own name."""
-    rate_limit: Annotated[float, Field(gt=0)] | None = None
-    """Calls allowed in any second, as the provider states it."""
-    burst: Count | None = None
-    """Calls that may leave back to back. Unset, it is derived so that the limit holds."""
-    retry: RetrySettings = RetrySettings()
-    operations: dict[str, OperationSettings]
-
-    @model_validator(mode="after")
-    def _burst_has_a_limit(self) -> Self:
-        if self.burst and not self.rate_limit:
-            raise ValueError("burst has no effect without a rate_limit")
-        return self
 
 
 class DoorSettings(Table):
@@ -225,12 +124,9 @@ class Settings(Table):
     @model_validator(mode="before")
     @classmethod
     def _start_from_the_defaults(cls, data: Any) -> Any:
-        providers = data.get("providers")
-        for name, provider in providers.items() if isinstance(providers, dict) else ():
-            if name not in PROVIDERS:
-                raise ValueError(f"providers.{name}: unknown provider; {hint(name, PROVIDERS)}")
-            if isinstance(provider, dict):
-                _check_provider_keys(name, provider)
+        if isinstance(providers := data.get("providers"), dict):
+            for name, provider in providers.items():
+                check_names(name, provider)
         return merge({"providers": PROVIDERS, "pools": POOLS}, data)
 
     @model_validator(mode="after")
@@ -257,27 +153,5 @@ class Settings(Table):
             for operation, settings in provider.operations.items():
                 members[pool][f"providers.{name}.operations.{operation}"] = settings
         for pool, operations in members.items():
-            if not operations and pool not in POOLS:
-                raise ValueError(f"pools.{pool}: no provider uses it; {hint(pool, POOLS)}")
-            reserved = {key: each.reserved for key, each in operations.items() if each.reserved}
-            shared = self.pools[pool] - sum(reserved.values())
-            if shared < 0:
-                claims = ", ".join(f"{key}.reserved = {slots}" for key, slots in reserved.items())
-                raise ValueError(f"pools.{pool}: {self.pools[pool]} slots cannot hold {claims}")
-            for key, settings in operations.items():
-                if not settings.reserved and not (settings.borrow and shared):
-                    raise ValueError(f"{key}: has no reserved slot and none that it can borrow")
+            check_reservations(pool, self.pools[pool], operations)
         return self
-
-
-def _check_provider_keys(name: str, provider: dict[str, Any]) -> None:
-    if "fallback" in provider and name in CRITICAL_PROVIDERS:
-        raise ValueError(f"providers.{name}.fallback: a critical provider has no fallback")
-    known = PROVIDERS[name]["operations"]
-    operations = provider.get("operations")
-    for operation in operations if isinstance(operations, dict) else ():
-        if operation not in known:
-            raise ValueError(
-                f"providers.{name}.operations.{operation}: unknown operation; "
-                f"{hint(operation, known)}"
-            )
