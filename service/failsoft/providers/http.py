@@ -75,11 +75,9 @@ class Http:
         except RequestTimeoutError:
             raise CallFailed(Outcome.TIMEOUT, sent=True) from None
         except RequestError as error:
-            if NEVER_CONNECTED in (error.details["causes"] or ()):
-                raise CallFailed(
-                    Outcome.ERROR, f"could not connect: {_root_cause(error)}"
-                ) from None
-            raise CallFailed(Outcome.ERROR, f"no answer: {_root_cause(error)}", sent=True) from None
+            sent = NEVER_CONNECTED not in (error.details["causes"] or ())
+            detail = f"{'no answer' if sent else 'could not connect'}: {_root_cause(error)}"
+            raise CallFailed(Outcome.ERROR, detail, sent=sent) from None
         if len(answer) > LARGEST_ANSWER_BYTES:
             raise CallFailed(Outcome.INVALID, "the answer is too large", sent=True)
         return answer
