@@ -7,7 +7,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from failsoft.policies.breaker import BreakerState
-from failsoft.policies.outcome import ANSWERED, SHED, Outcome
+from failsoft.policies.outcome import ANSWERED, FAULTS, SHED, Outcome
 from failsoft.policies.retry import Decision
 from failsoft.telemetry.buckets import DURATION_BUCKETS
 from failsoft.telemetry.tracing import exemplar_of
@@ -55,6 +55,7 @@ class CallListener:
         self._tracer = meters.tracer
         self._name = f"{provider} {operation}"
         self._who = {"provider": provider, "operation": operation}
+        self._last_fault: str | None = None
         self._calls = {it: meters.calls.labels(provider, operation, it) for it in Outcome}
         self._duration = meters.duration.labels(provider, operation)
         self._retries = {it: meters.retries.labels(provider, it) for it in Decision}
@@ -78,6 +79,8 @@ class CallListener:
     ) -> None:
         self._calls[outcome].inc()
         self._duration.observe(seconds, exemplar_of(token[0]) if token else None)
+        if outcome in FAULTS:
+            self._last_fault = f"{outcome}: {detail}" if detail else outcome.value
         if token:
             span, attached = token
             span.set_attribute("outcome", outcome.value)
@@ -95,8 +98,11 @@ class CallListener:
     def breaker_changed(self, state: BreakerState) -> None:
         self._transitions[state].inc()
         self._event("breaker", state=state.value)
-        level = logging.WARNING if state is BreakerState.OPEN else logging.INFO
-        log.log(level, "breaker changed", extra={**self._who, "state": state.value})
+        what = {**self._who, "state": state.value}
+        if state is BreakerState.OPEN:
+            log.warning("breaker changed", extra={**what, "last_fault": self._last_fault})
+        else:
+            log.info("breaker changed", extra=what)
 
     def _event(self, name: str, **attributes: str | int) -> None:
         span = trace.get_current_span()

@@ -115,6 +115,7 @@ async def test_providers_error_answers_and_logs_get_the_trace_id_recorded_or_not
         assert len((await shop.get("/products/SKU-001", {"traceparent": "junk"}))["trace_id"]) == 32
         recorded = (await shop.admin("GET", "/admin/traces"))["traces"]
     [opened] = [line for line in log_lines() if line["event"] == "breaker changed"]
+    assert opened["last_fault"] == "error: HTTP 503"
     assert (opened["provider"], opened["state"], opened["trace_id"]) == (
         "catalog",
         "open",
