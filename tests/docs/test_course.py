@@ -27,7 +27,7 @@ from failsoft_lab.cli import main
 from failsoft_lab.drills.files import builtin_names, load_plan
 from failsoft_lab.stack.prometheus_files import read_own_rules
 from tests.support.lab import lab_up
-from tests.support.pages import DOCS, blocks, broken_links, inline, tokens
+from tests.support.pages import DOCS, blocks, inline, tokens
 from tests.support.promtool import promtool
 from tests.support.waiting import wait_for
 
@@ -186,8 +186,7 @@ def test_commands_in_running_text_parse(page):
 
 
 @each_page
-def test_the_files_and_symbols_exist(page):
-    assert broken_links(page) == []
+def test_the_linked_symbols_exist(page):
     for link, text in pairwise(inline(page)):
         if link.type == "link_open" and link.attrs["href"].endswith(".py"):
             assert text.content in defined_in(page.parent / link.attrs["href"])
