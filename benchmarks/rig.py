@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 
@@ -41,13 +41,13 @@ async def make_providers_quick(sim):
 
 
 @contextmanager
-def shop(stack, providers_url, core, *options):
+def shop(stack, providers_url, core, *options, module="failsoft_lab"):
     """Yields the URL and the process. `options` go to its command line."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as scratch:
         if stack == "failsoft":
-            command = [sys.executable, "-m", "failsoft_lab", "serve", "--data-dir", scratch]
+            command = [sys.executable, "-m", module, "serve", "--data-dir", scratch]
             command += ["--set", f"providers_url={providers_url}"]
         else:
             command = [peers.install() / "uvicorn", "shop:app", "--app-dir", peers.HERE]
@@ -64,6 +64,16 @@ def shop(stack, providers_url, core, *options):
         finally:
             process.kill()
             process.wait()
+
+
+def postgres_cpu(server, url):
+    """Seconds used so far by the server processes that are connected to this database."""
+    name, seconds = url.rpartition("/")[2], 0
+    for process in psutil.Process(server.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if name in " ".join(process.cmdline()).split():
+                seconds += sum(process.cpu_times()[:2])
+    return seconds
 
 
 class Shopper:

@@ -24,6 +24,10 @@ class Postgres:
             self.port = probe.getsockname()[1]
         self._run("initdb", "--username=failsoft", "--auth=trust", "--no-sync", "--encoding=UTF8")
 
+    @property
+    def pid(self):
+        return int((self._home / "data" / "postmaster.pid").read_text().split()[0])
+
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories=''"
         self._run("pg_ctl", "start", "--wait", "--log=server.log", "--options", options)
