@@ -110,7 +110,8 @@ class Operator(AdminClient):
         return RETIRED_ORDERS
 
     async def hand_in_payouts(self):
-        await self._post("/payouts", {"payouts": [payout()] * LARGEST_BATCH})
+        payouts = [payout() | {"account": f"ES91-{n:020}"} for n in range(LARGEST_BATCH)]
+        await self._post("/payouts", {"payouts": payouts})
         return 1
 
     async def _post(self, path, body):

@@ -48,7 +48,7 @@ BUGS = {
         "a paid order without its charge",
     ),
     "a transition does not compare before it sets": (
-        (orders, "_move", "{_MOVE}", "{_MOVE.replace('status = $2', 'length($2) > 0')}"),
+        (orders, "_move", "{_MOVE}", "{_MOVE.replace('= $2', '<> upper($2)')}"),
         "a paid order without its charge",
     ),
     "the payment and its shipment job are two commits": (

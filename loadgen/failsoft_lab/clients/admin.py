@@ -1,8 +1,11 @@
 """The service's admin API."""
 
-from typing import TypedDict, cast
+from typing import TYPE_CHECKING, TypedDict, cast
 
 from failsoft_lab.clients.json_api import JsonApi, segment
+
+if TYPE_CHECKING:  # the domain loads pydantic, which a quick command has no time for
+    from failsoft.domain.jobs import JobSummary
 
 
 class Flag(TypedDict):
@@ -13,16 +16,6 @@ class Flag(TypedDict):
     actor: str | None
     changed_at: float | None
     expires_at: float | None
-
-
-class Job(TypedDict):
-    id: str
-    kind: str
-    destination: str
-    state: str
-    runs: int
-    created_at: float
-    last_error: str | None
 
 
 class AdminClient(JsonApi):
@@ -45,9 +38,9 @@ class AdminClient(JsonApi):
         body = {key: value for key, value in fields.items() if value is not None}
         return cast("Flag", await self.call("PUT", f"/admin/flags/{segment(name)}", body))
 
-    async def jobs(self, state: str, limit: int) -> list[Job]:
+    async def jobs(self, state: str, limit: int) -> "list[JobSummary]":
         answer = await self.call("GET", "/admin/jobs", query={"state": state, "limit": str(limit)})
-        return cast("list[Job]", answer["jobs"])
+        return cast("list[JobSummary]", answer["jobs"])
 
     async def retry_job(self, job_id: str) -> None:
         await self.call("POST", f"/admin/jobs/{segment(job_id)}/retry")

@@ -4,6 +4,7 @@ FastAPI's own reading would parse a large batch in one go, has no limit on nesti
 checkout several times as much.
 """
 
+from collections.abc import AsyncIterator
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -33,8 +34,11 @@ async def read_body(request: Request, shape: type[Model]) -> Model:
         raise _invalid(error) from None
 
 
-async def read_batch(request: Request, field: str, shape: type[Model]) -> list[Model]:
-    """The entries of a body that has one list, under `field`."""
+async def read_batch(request: Request, field: str, shape: type[Model]) -> AsyncIterator[Model]:
+    """The entries of a body that has one list, under `field`.
+
+    None is kept here: to collect or to free ten thousand at once would hold up the event loop.
+    """
     try:
         document = from_json(await _read(request, LARGEST_BATCH_BYTES))
     except ValueError as error:
@@ -43,14 +47,13 @@ async def read_batch(request: Request, field: str, shape: type[Model]) -> list[M
         raise _mistake(f"Input should be an object whose only field is '{field}'")
     if not isinstance(given := document[field], list) or not 1 <= len(given) <= LARGEST_BATCH:
         raise _mistake(f"Input should be a list of 1 to {LARGEST_BATCH} entries", field)
-    entries: list[Model] = []
-    try:
-        async for _, some in slices(given):
-            for entry in some:
-                entries.append(shape.model_validate(entry))
-    except ValidationError as error:
-        raise _invalid(error, field, len(entries)) from None
-    return entries
+    async for start, some in slices(given):
+        for index, entry in enumerate(some, start):
+            given[index] = None
+            try:
+                yield shape.model_validate(entry)
+            except ValidationError as error:
+                raise _invalid(error, field, index) from None
 
 
 async def _read(request: Request, limit: int) -> bytes:

@@ -28,7 +28,7 @@ class ShipOrFail(Fulfilment):
     ) -> Order | None:
         parcel = parcel_for(order, purchase)
         try:
-            shipment_id = await self.shipping.ship(f"{order.id}-ship", parcel, caller)
+            shipment_id = await self.shipping.ship(parcel.job_id, parcel, caller)
         except CallFailed as failure:
             await self.orders.move(order, OrderStatus.FAILED)
             raise OrderFailed(order, failure) from None

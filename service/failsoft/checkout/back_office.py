@@ -1,7 +1,7 @@
 """Work that nobody waits for: takes in renewals and payouts, and does each kind of job."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterable
 from dataclasses import dataclass
 
 from failsoft.checkout.fulfilment import Fulfilment
@@ -9,7 +9,6 @@ from failsoft.domain.errors import CardDeclined
 from failsoft.domain.jobs import Batch, Job, JobKind, JobState, Parcel
 from failsoft.domain.money import Money
 from failsoft.domain.requests import Payment, Payout, Renewal
-from failsoft.domain.slices import slices
 from failsoft.policies.caller import Caller
 from failsoft.providers.directory import Providers
 from failsoft.settings.defaults import BANKS
@@ -27,14 +26,15 @@ class BackOffice:
     providers: Providers
     fulfilment: Fulfilment
 
-    async def take_in(self, kind: JobKind, requests: Sequence[Renewal | Payout], key: str) -> Batch:
+    async def take_in(
+        self, kind: JobKind, requests: AsyncIterable[Renewal | Payout], key: str
+    ) -> Batch:
         entries: list[Entry] = []
         fingerprint = hashlib.sha256()
-        async for _, some in slices(requests):
-            for request in some:
-                destination = request.bank if isinstance(request, Payout) else "payments"
-                entries.append((destination, payload := request.model_dump_json()))
-                fingerprint.update(payload.encode())
+        async for request in requests:
+            destination = request.bank if isinstance(request, Payout) else "payments"
+            entries.append((destination, payload := request.model_dump_json()))
+            fingerprint.update(payload.encode())
         return await self.batches.add(kind, key, fingerprint.hexdigest(), entries)
 
     async def do(self, job: Job, caller: Caller) -> JobState:

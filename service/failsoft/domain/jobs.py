@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypedDict
 
 from failsoft.domain.requests import Address, Body, Item
 
@@ -32,10 +33,27 @@ class Job:
     traceparent: str
 
 
+class JobSummary(TypedDict):
+    """A job without its payload, which may hold a payment token or an address."""
+
+    id: str
+    kind: str
+    destination: str
+    state: str
+    runs: int
+    created_at: float
+    last_error: str | None
+
+
 class Parcel(Body):
     order_id: str
     items: list[Item]
     address: Address
+
+    @property
+    def job_id(self) -> str:
+        """An order can have only the one shipment job."""
+        return f"{self.order_id}-ship"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,50 +1,73 @@
 """Counts the unfinished work in the background, so that no scrape or status page has to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from failsoft.domain.jobs import JobKind, JobState
 from failsoft.domain.orders import OrderStatus
 from failsoft.storage.database import Database
 from failsoft.storage.jobs import UNFINISHED
+from failsoft.storage.orders import UNSETTLED
 
+ROWS_PER_SECOND = 10_000
+"""The pace at which a large backlog is counted again: about a 400th of a core."""
+LONGEST_PAUSE_SECONDS = 60
 UNFINISHED_STATES = (JobState.WAITING, JobState.RUNNING, JobState.DEAD)
 UNSETTLED_STATUSES = (OrderStatus.PENDING, OrderStatus.VOIDING)
 
 _JOBS = f"""
     SELECT kind, state, COUNT(*), MIN(created_at) FROM jobs WHERE {UNFINISHED} GROUP BY state, kind
 """
-_ORDERS = """
-    SELECT status, COUNT(*), MIN(created_at) FROM orders
-    WHERE status IN ('pending', 'voiding') GROUP BY status
-"""
+_ORDERS = f"SELECT status, COUNT(*), MIN(created_at) FROM orders WHERE {UNSETTLED} GROUP BY status"
+
+
+class _Tally:
+    """One query's counts. The more rows it has to count, the longer its last answer stands."""
+
+    def __init__(self, database: Database, sql: str, now: Callable[[], float]) -> None:
+        self._database = database
+        self._sql = sql
+        self._now = now
+        self._taken_at = self._stands_for = 0.0
+        self._groups: dict[tuple[str, ...], tuple[int, float]] = {}
+
+    async def take(self) -> None:
+        if 0 <= self._now() - self._taken_at < self._stands_for:
+            return
+        rows = await self._database.scan(self._sql)
+        self._groups = {tuple(group): (count, oldest) for *group, count, oldest in rows}
+        counted = sum(count for count, _ in self._groups.values())
+        self._taken_at = self._now()
+        self._stands_for = min(counted // ROWS_PER_SECOND, LONGEST_PAUSE_SECONDS)
+
+    def count(self, *group: str) -> int:
+        return self._groups.get(group, (0, 0))[0]
+
+    def oldest_age(self, groups: Iterable[tuple[str, ...]]) -> float:
+        created = [self._groups[group][1] for group in groups if group in self._groups]
+        return max(0, self._now() - min(created)) if created else 0
 
 
 class Census:
     def __init__(self, database: Database, now: Callable[[], float]) -> None:
         self._database = database
         self._now = now
-        self._jobs: dict[tuple[str, str], tuple[int, float]] = {}
-        self._orders: dict[str, tuple[int, float]] = {}
+        self._jobs = _Tally(database, _JOBS, now)
+        self._orders = _Tally(database, _ORDERS, now)
 
     async def take(self) -> None:
-        jobs, orders = await self._database.scan(_JOBS), await self._database.scan(_ORDERS)
-        self._jobs = {(kind, state): (count, oldest) for kind, state, count, oldest in jobs}
-        self._orders = {status: (count, oldest) for status, count, oldest in orders}
+        await self._jobs.take()
+        await self._orders.take()
         # Only a write can show that storage is down, or up again, while no shopper is writing.
         await self._database.write(("UPDATE heartbeat SET at = $1", (self._now(),)))
 
     def jobs(self, kind: JobKind) -> dict[JobState, int]:
-        return {state: self._jobs.get((kind, state), (0, 0))[0] for state in UNFINISHED_STATES}
+        return {state: self._jobs.count(kind, state) for state in UNFINISHED_STATES}
 
     def orders(self) -> dict[OrderStatus, int]:
-        return {status: self._orders.get(status, (0, 0))[0] for status in UNSETTLED_STATUSES}
+        return {status: self._orders.count(status) for status in UNSETTLED_STATUSES}
 
     def oldest_job_age(self, kind: JobKind) -> float:
-        live = [(kind, JobState.WAITING), (kind, JobState.RUNNING)]
-        return self._age([self._jobs[key][1] for key in live if key in self._jobs])
+        return self._jobs.oldest_age([(kind, JobState.WAITING), (kind, JobState.RUNNING)])
 
     def oldest_order_age(self) -> float:
-        return self._age([oldest for _, oldest in self._orders.values()])
-
-    def _age(self, created: list[float]) -> float:
-        return max(0, self._now() - min(created)) if created else 0
+        return self._orders.oldest_age((status,) for status in UNSETTLED_STATUSES)

@@ -20,6 +20,15 @@ UP_AFTER_SECONDS = 3
 """Longer than the census takes to fail again."""
 
 
+def unindexed(column: str) -> str:
+    """For a condition beside `id = ...`, so that the row is found by its id.
+
+    The indexes of unfinished work are nearly empty whenever Postgres gathers its statistics. Given
+    the chance it walks through one of those instead, and still does when an outage has filled it.
+    """
+    return f"{column} || ''"
+
+
 class StorageError(Exception):
     """A read or write failed."""
 

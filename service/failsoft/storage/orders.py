@@ -9,11 +9,19 @@ from failsoft.domain.jobs import Job, JobKind, Parcel
 from failsoft.domain.money import Money
 from failsoft.domain.orders import Order, OrderStatus
 from failsoft.domain.requests import Purchase
-from failsoft.storage.database import SKIP_LOCKED, Database, Rows, Statement, StorageError
+from failsoft.storage.database import (
+    SKIP_LOCKED,
+    Database,
+    Rows,
+    Statement,
+    StorageError,
+    unindexed,
+)
 from failsoft.storage.jobs import completion
 
 _COLUMNS = "id, status, amount, currency, fingerprint, turn, held_until, created_at, shipment_id"
-_DUE = "status IN ('pending', 'voiding') AND due_at <= $1"
+UNSETTLED = "status IN ('pending', 'voiding')"
+_DUE = f"FROM orders WHERE {UNSETTLED} AND due_at <= $1 ORDER BY due_at"
 
 _OPEN = f"""
     INSERT INTO orders (id, customer_id, idempotency_key, fingerprint, amount, currency, purchase,
@@ -35,7 +43,9 @@ _DISOWN = f"""
     RETURNING {_COLUMNS}
 """
 # The purchase holds a payment token and an address, and only a pending order needs them.
-_MOVE = "UPDATE orders SET status = $3, purchase = NULL WHERE id = $1 AND status = $2"
+_MOVE = f"""
+    UPDATE orders SET status = $3, purchase = NULL WHERE id = $1 AND {unindexed("status")} = $2
+"""
 _ADD_SHIPMENT = """
     INSERT INTO jobs (id, kind, destination, payload, traceparent, state, runs, due_at, created_at)
     SELECT $2, 'shipment', 'shipping', $3, $4, 'running', 1, $5, $6
@@ -43,9 +53,7 @@ _ADD_SHIPMENT = """
     ON CONFLICT (id) DO NOTHING
 """
 _CLAIM = f"""
-    WITH due AS MATERIALIZED (
-        SELECT id FROM orders WHERE {_DUE} ORDER BY due_at LIMIT $3 {SKIP_LOCKED}
-    )
+    WITH due AS MATERIALIZED (SELECT id {_DUE} LIMIT $3 {SKIP_LOCKED})
     UPDATE orders SET turn = turn + 1, opened_as = NULL, due_at = $2
     WHERE id IN (SELECT id FROM due)
     RETURNING {_COLUMNS}, purchase
@@ -86,7 +94,7 @@ class Orders:
     async def pay(self, order: Order, parcel: Parcel, lease: float) -> tuple[Order, Job] | None:
         """Records the payment and its shipment job together. The caller holds the job's lease."""
         now, payload = self.now(), parcel.model_dump_json()
-        job = Job(f"{order.id}-ship", JobKind.SHIPMENT, "shipping", payload, 1, self.traceparent())
+        job = Job(parcel.job_id, JobKind.SHIPMENT, "shipping", payload, 1, self.traceparent())
         paid = await self._transition(
             _move(order, OrderStatus.PAID),
             (_ADD_SHIPMENT, (order.id, job.id, payload, job.traceparent, now + lease, now)),
@@ -117,7 +125,7 @@ class Orders:
         """Orders that nobody is working on. Those that are being voided have no purchase."""
         await self._fail_those_in_doubt()
         now = self.now()
-        if not await self.database.read(f"SELECT 1 FROM orders WHERE {_DUE} LIMIT 1", now):
+        if not await self.database.read(f"SELECT 1 {_DUE} LIMIT 1", now):
             return []
         [rows] = await self.database.write((_CLAIM, (now, now + lease, most)))
         return [(_order(row), text and Purchase.model_validate_json(text)) for *row, text in rows]

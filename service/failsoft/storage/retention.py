@@ -8,25 +8,25 @@ from dataclasses import dataclass
 
 from failsoft.domain.ids import BATCH, ORDER, first_id_at
 from failsoft.storage.database import Database
-from failsoft.storage.jobs import UNFINISHED
 
 ROWS_PER_DELETE = 200
 """Few, because checkouts wait for the same disk."""
+BATCHES_PER_DELETE = 2
+"""Fewer, because each is checked against all of its jobs."""
 
-_FINISHED_JOB = """
-    state IN ('done', 'declined')
-    AND NOT EXISTS (SELECT 1 FROM batches WHERE batches.id = jobs.batch_id)
+_JOB_ENDINGS = "('done', 'declined')"
+_FINISHED_JOB = f"""
+    state IN {_JOB_ENDINGS} AND NOT EXISTS (SELECT 1 FROM batches WHERE batches.id = jobs.batch_id)
+"""
+_FINISHED_BATCH = f"""
+    NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = batches.id AND state NOT IN {_JOB_ENDINGS})
 """
 _FINISHED = (
-    ("orders", ORDER, "status IN ('shipped', 'declined', 'failed', 'voided')"),
-    ("jobs", ORDER, _FINISHED_JOB),
+    ("orders", ORDER, "status IN ('shipped', 'declined', 'failed', 'voided')", ROWS_PER_DELETE),
+    ("jobs", ORDER, _FINISHED_JOB, ROWS_PER_DELETE),
     # A batch's progress is counted from its jobs, so they go only after it has.
-    (
-        "batches",
-        BATCH,
-        f"NOT EXISTS (SELECT 1 FROM jobs WHERE batch_id = batches.id AND {UNFINISHED})",
-    ),
-    ("jobs", BATCH, _FINISHED_JOB),
+    ("batches", BATCH, _FINISHED_BATCH, BATCHES_PER_DELETE),
+    ("jobs", BATCH, _FINISHED_JOB, ROWS_PER_DELETE),
 )
 
 
@@ -38,11 +38,12 @@ class Retention:
 
     async def sweep(self) -> None:
         cutoff = max(0, self.now() - self.seconds)
-        for table, prefix, finished in _FINISHED:
-            old = f"FROM {table} WHERE id > $1 AND id <= $2 AND created_at < $3 AND {finished}"
-            find = f"SELECT id {old} ORDER BY id LIMIT {ROWS_PER_DELETE}"
+        for table, prefix, finished, most in _FINISHED:
+            old = f"FROM {table} WHERE created_at < $1 AND {finished}"
+            find = f"SELECT id {old} AND id > $2 AND id <= $3 ORDER BY id LIMIT {most}"
             after, end = first_id_at(prefix, 0), first_id_at(prefix, cutoff)
-            while rows := await self.database.scan(find, after, end, cutoff):
-                last = rows[-1][0]
-                await self.database.write((f"DELETE {old}", (after, last, cutoff)))
-                after = last
+            while ids := [row[0] for row in await self.database.scan(find, cutoff, after, end)]:
+                # Named one by one: their range may hold any number of unfinished rows.
+                places = ", ".join(f"${number}" for number in range(2, len(ids) + 2))
+                await self.database.write((f"DELETE {old} AND id IN ({places})", (cutoff, *ids)))
+                after = ids[-1]

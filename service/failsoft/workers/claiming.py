@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 IDLE_POLL_SECONDS = 0.2
 BUSY_POLL_SECONDS = 0.02
+MOST_PER_CLAIM = 32
+"""What is claimed together starts in one turn of the event loop, and requests wait for it."""
 FIRST_BACKOFF_SECONDS = 0.5
 LONGEST_BACKOFF_SECONDS = 8.0
 
@@ -31,15 +33,18 @@ async def keep_claiming(
     running: set[asyncio.Task[None]] = set()
     async with asyncio.TaskGroup() as group:
         while not is_draining():
+            claimed: Sequence[T] = ()
             if not is_on_duty():
                 _cancel(running)
             elif (most := room()) > 0:
                 # A database that is down shows in its own metrics. The work is safe in it.
                 with suppress(StorageError):
-                    for claimed in await claim(most):
-                        running.add(task := group.create_task(work(claimed)))
-                        task.add_done_callback(running.discard)
-            await asyncio.sleep(BUSY_POLL_SECONDS if running else IDLE_POLL_SECONDS)
+                    claimed = await claim(min(most, MOST_PER_CLAIM))
+            for each in claimed:
+                running.add(task := group.create_task(work(each)))
+                task.add_done_callback(running.discard)
+            pause = BUSY_POLL_SECONDS if running else IDLE_POLL_SECONDS
+            await asyncio.sleep(0 if len(claimed) == MOST_PER_CLAIM else pause)
         _cancel(running)
 
 

@@ -41,7 +41,7 @@ async def test_parked_job_is_counted_and_comes_back_once_however_many_retry_it(s
     await (census := Census(store.database, store.now)).take()
     assert census.jobs(JobKind.PAYOUT) == {"waiting": 1, "running": 0, "dead": 1}
     assert census.oldest_job_age(JobKind.PAYOUT) == 11
-    assert [job.id for job in await store.jobs.unfinished(JobState.DEAD, 5)] == [parked.id]
+    assert [job["id"] for job in await store.jobs.unfinished(JobState.DEAD, 5)] == [parked.id]
     assert await store.claim() == []
 
     retried = await gather(*(store.jobs.retry(parked.id, "kim", "") for _ in range(5)))

@@ -2,7 +2,13 @@ import asyncio
 from random import Random
 
 from failsoft.storage.database import StorageError
-from failsoft.workers.claiming import LONGEST_BACKOFF_SECONDS, backoff, keep_claiming
+from failsoft.workers.claiming import (
+    BUSY_POLL_SECONDS,
+    LONGEST_BACKOFF_SECONDS,
+    MOST_PER_CLAIM,
+    backoff,
+    keep_claiming,
+)
 from tests.support.virtual import in_virtual_time
 
 
@@ -74,6 +80,28 @@ async def test_claiming_goes_on_after_storage_comes_back():
 
     assert worker.claimed == [0, 1]
     await worker.stop()
+
+
+@in_virtual_time
+async def test_much_room_is_filled_a_little_in_each_turn_of_the_loop_without_a_pause():
+    room, claims, started = 3 * MOST_PER_CLAIM + 1, [], []
+
+    async def claim(most):
+        claims.append(most)
+        return range(most)
+
+    async def work(job):
+        started.append(asyncio.get_running_loop().time())
+
+    await keep_claiming(
+        room=lambda: room - len(started),
+        claim=claim,
+        work=work,
+        is_draining=lambda: len(started) >= room,
+    )
+
+    assert claims == [MOST_PER_CLAIM] * 3 + [1]
+    assert started[-1] - started[0] < BUSY_POLL_SECONDS
 
 
 def test_backoff_is_capped_after_any_number_of_tries_but_yields_to_retry_after():

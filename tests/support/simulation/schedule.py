@@ -173,7 +173,13 @@ def _checkout(key):
 
 
 def _batch(destination):
-    return lambda shop: shop.back_office.take_in(*BATCHES[destination], "batch")
+    kind, requests = BATCHES[destination]
+
+    async def one_by_one():
+        for request in requests:
+            yield request
+
+    return lambda shop: shop.back_office.take_in(kind, one_by_one(), "batch")
 
 
 async def _client(world, processes, request, answers):
