@@ -10,7 +10,9 @@ import asyncpg
 import psutil
 import pytest
 
+from failsoft.settings.schema import StorageSettings
 from failsoft.storage import database as storage
+from failsoft.storage.opening import open_database
 from failsoft.storage.sqlite import Sqlite
 from tests.support.service import running_service
 from tests.support.waiting import eventually
@@ -119,6 +121,40 @@ async def test_order_whose_commit_outlasted_its_503_is_never_charged(monkeypatch
         assert any(answer.json.get("in_doubt") for answer in answers)
         await eventually(failed)
         assert await shop.received("payments") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "in_doubt"), [("SQLITE_IOERR_FSYNC", True), ("SQLITE_FULL", False)]
+)
+async def test_failed_commit_is_in_doubt_only_if_all_of_it_was_written(
+    name, in_doubt, tmp_path, monkeypatch
+):
+    def fail(self):
+        self._writer.rollback()
+        error = sqlite3.OperationalError("disk")
+        error.sqlite_errorname = name
+        raise error
+
+    async with open_database(str(tmp_path / "shop.db"), StorageSettings()) as database:
+        monkeypatch.setattr(Sqlite, "_flush", fail)
+        with pytest.raises(storage.StorageError) as failure:
+            await database.write(("UPDATE heartbeat SET at = 1", ()))
+
+    assert failure.value.in_doubt == in_doubt
+
+
+async def test_long_line_for_postgres_is_refused_and_costs_no_connection(postgres):
+    settings = StorageSettings(timeout="6s", connections=1)
+    async with open_database(postgres.new_database(), settings) as database:
+        before = await database.read("SELECT pg_backend_pid()")
+
+        first, second = await asyncio.gather(
+            *(database.read("SELECT pg_sleep(3.1)") for _ in range(2)), return_exceptions=True
+        )
+
+        assert not isinstance(first, Exception)
+        assert isinstance(second, storage.StorageError)
+        assert await database.read("SELECT pg_backend_pid()") == before
 
 
 async def test_postgres_that_is_stopped(postgres):

@@ -89,7 +89,14 @@ class Postgres:
 
     @asynccontextmanager
     async def _connection(self, seconds: float) -> AsyncIterator[Any]:
-        async with asyncio.timeout(seconds), self._pool.acquire() as connection:
+        """Waits for one for half of the time at most.
+
+        In a long line each caller would otherwise get its connection with no time left to use it,
+        and hang up. The server would then spend itself on new connections, and never catch up.
+        """
+        ends_at = asyncio.get_running_loop().time() + seconds
+        async with asyncio.timeout(seconds / 2) as limit, self._pool.acquire() as connection:
+            limit.reschedule(ends_at)
             try:
                 yield connection
             except BaseException:

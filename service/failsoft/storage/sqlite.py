@@ -15,6 +15,8 @@ from typing import Any
 
 from failsoft.storage.database import SKIP_LOCKED, Health, Rows, Statement
 
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING and MATERIALIZED. An older one would start, and fail every checkout."""
 SHARE_OF_TIMEOUT_FOR_LOCKS = 0.25
 OPEN_PATIENCE_SECONDS = 10
 LOCK_POLL_SECONDS = 0.01
@@ -26,6 +28,11 @@ _Write = tuple[tuple[Statement, ...], asyncio.Future[list[Rows]]]
 
 class Sqlite:
     def __init__(self, path: Path, timeout: float) -> None:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            oldest = ".".join(map(str, OLDEST_SQLITE))
+            raise sqlite3.NotSupportedError(
+                f"it takes SQLite {oldest} or later, and this Python has {sqlite3.sqlite_version}"
+            )
         self.health = Health()
         self._timeout = timeout
         self._stalled: Future[None] | None = None
@@ -77,7 +84,7 @@ class Sqlite:
                     raise TimeoutError
                 results = await self._commit([statements for statements, _ in group])
             except Exception as error:
-                in_doubt = isinstance(error, TimeoutError) and not was_stalled
+                in_doubt = _may_be_on_disk(error) and not was_stalled
                 for _, done in group:
                     if not done.cancelled():
                         done.set_exception(self.health.failure(error, in_doubt=in_doubt))
@@ -127,6 +134,12 @@ class Sqlite:
         give_up_at = time.monotonic() + SHARE_OF_TIMEOUT_FOR_LOCKS * self._timeout
         while not _unless_locked(self._writer, "BEGIN IMMEDIATE", give_up_at):
             await asyncio.sleep(LOCK_POLL_SECONDS)
+
+
+def _may_be_on_disk(error: Exception) -> bool:
+    """A commit whose fsync failed is in the log all the same, where a restart would find it."""
+    failed_fsync = getattr(error, "sqlite_errorname", "") == "SQLITE_IOERR_FSYNC"
+    return failed_fsync or isinstance(error, TimeoutError)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

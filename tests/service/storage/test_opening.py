@@ -1,5 +1,6 @@
 import asyncio
 import socket
+import sqlite3
 import traceback
 
 import pytest
@@ -56,6 +57,13 @@ async def test_sqlite_file_is_private_and_each_commit_is_synced(tmp_path):
 
     assert await ask(str(tmp_path / "shop.db"), "PRAGMA synchronous") == [full]
     assert (tmp_path / "shop.db").stat().st_mode & 0o077 == 0
+
+
+async def test_sqlite_that_is_too_old_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+
+    with pytest.raises(InputError, match=r"takes SQLite 3\.35 or later"):
+        await ask(str(tmp_path / "shop.db"))
 
 
 @pytest.mark.parametrize("name", ["text.db", "missing/shop.db", "."])
