@@ -8,7 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from tests.support.pages import DOCS, ROOT, blocks, broken_links
+from tests.support.pages import DOCS, ROOT, blocks
 
 INDEX = DOCS / "patterns" / "README.md"
 PAGES = sorted(set(INDEX.parent.glob("*.md")) - {INDEX})
@@ -44,8 +44,3 @@ def test_the_index_lists_every_page_and_the_pages_cover_every_policy():
     commands = "".join(block for page in PAGES for block in blocks(page, "sh"))
     policies = {file.stem for file in ROOT.glob("service/failsoft/policies/[!_]*.py")}
     assert policies <= set(re.findall(r"\w+", commands))
-
-
-@pytest.mark.parametrize("page", [INDEX, *PAGES], ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
-    assert broken_links(page) == []

@@ -20,8 +20,9 @@ Examples:
   failsoft drill shipping-down         the same outage without and with its defenses
 
 \b
-Shell completion (for zsh or fish, replace both shell names):
-  eval "$(_FAILSOFT_COMPLETE=bash_source failsoft)"   # in bash
+Shell completion:
+  eval "$(_FAILSOFT_COMPLETE=bash_source failsoft)"  # in zsh, zsh_source
+  _FAILSOFT_COMPLETE=fish_source failsoft | source   # in fish
 """
 
 

@@ -21,7 +21,7 @@ COLORS = {"ok": "green", "warn": "yellow", "fail": "red"}
 @json_option
 @click.pass_context
 def command(context: click.Context, port: int, data_dir: Path, as_json: bool) -> None:
-    """Check this machine and fetch Prometheus, so that the lab runs offline.
+    """Check this machine, and fetch Prometheus for offline use.
 
     Exits with 1 if `failsoft up` would not start.
     """

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import click
+from click.shell_completion import CompletionItem
 
 from failsoft.errors import InputError
 from failsoft_lab.cli.options import data_dir_option, json_option, set_option
@@ -39,8 +40,15 @@ def _read_seeds(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -
     return list(dict.fromkeys(seeds))
 
 
+def _complete_name(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
+    from failsoft_lab.drills.files import builtin_names
+
+    drills = [CompletionItem(name) for name in builtin_names() if name.startswith(start)]
+    return drills or [CompletionItem(start, type="file")]
+
+
 @click.command(epilog=EXAMPLES)
-@click.argument("names", nargs=-1, metavar="[NAME_OR_FILE]...")
+@click.argument("names", nargs=-1, metavar="[NAME_OR_FILE]...", shell_complete=_complete_name)
 @click.option("--list", "listing", is_flag=True, help="List the drills, with one run's duration.")
 @click.option("--show", metavar="NAME", help="Print a built-in drill's file, to copy and change.")
 @click.option("--schema", is_flag=True, help="Print the JSON Schema of a drill file, for editors.")

@@ -93,7 +93,7 @@ def command(
     test_labels: dict[str, str],
     force: bool,
 ) -> None:
-    """Write dashboards, rules and runbooks for your own Grafana and Prometheus."""
+    """Write dashboards, rules and runbooks for your own monitoring."""
     from failsoft_alerts import ALERTS
     from failsoft_alerts.bundle import Bundle
     from failsoft_alerts.export import CHECK_SCRIPT, exported_files, runbook_pattern

@@ -52,8 +52,14 @@ def command(context: click.Context, data_dir: Path, as_json: bool) -> None:
     )
 
 
+def _complete_switch(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    from failsoft.settings.flags import KILL_SWITCHES
+
+    return [name for name in KILL_SWITCHES if name.startswith(start)]
+
+
 @command.command("off")
-@click.argument("name")
+@click.argument("name", shell_complete=_complete_switch)
 @click.option("--reason", required=True, help="Why. It goes into the audit trail.")
 @click.option("--for", "ttl_seconds", type=DURATION, help="Turn it on again after this long.")
 @data_dir_option
@@ -64,7 +70,7 @@ def off(name: str, reason: str, ttl_seconds: float | None, data_dir: Path, as_js
 
 
 @command.command("on")
-@click.argument("name")
+@click.argument("name", shell_complete=_complete_switch)
 @click.option("--reason", default="back to normal", show_default=True, help="Why.")
 @data_dir_option
 @json_option

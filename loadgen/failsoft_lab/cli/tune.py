@@ -73,7 +73,7 @@ def command(
     data_dir: Path,
     as_json: bool,
 ) -> None:
-    """Propose timeouts, compartment sizes and breaker thresholds from Prometheus.
+    """Propose timeouts, compartments and breakers from Prometheus.
 
     It also shows each route's latency budget, and its availability with and without fallbacks.
     The lab tells the settings in force; with --prometheus, give them as --settings and --set.

@@ -47,6 +47,13 @@ def test_every_command_shows_an_example(name):
     assert f"failsoft {name}" in run(name, "--help").output.partition("Example")[2]
 
 
+@pytest.mark.parametrize("group", [[], ["incident"]])
+def test_no_summary_is_cut_short_in_a_terminal_of_80_columns(group):
+    listing = run(*group, "--help", terminal_width=78).output.partition("Commands:")[2]
+    assert listing
+    assert "..." not in listing
+
+
 def test_the_command_reference_is_up_to_date():
     committed = Path(__file__).parents[3] / "docs" / "commands.md"
     assert committed.read_text(encoding="utf-8") == reference(), "run `make generate`"
@@ -59,7 +66,14 @@ def test_the_help_of_fault_names_every_field():
 
 @pytest.mark.parametrize(
     ("typed", "completion"),
-    [("fau", "fault"), ("fault rev", "reviews"), ("fault reviews ha", "hang")],
+    [
+        ("fau", "plain,fault"),
+        ("fault rev", "plain,reviews"),
+        ("fault reviews ha", "plain,hang"),
+        ("flags off rev", "plain,reviews"),
+        ("drill ship", "plain,shipping-down"),
+        ("drill mine", "file,mine"),
+    ],
 )
 def test_the_shell_completes(typed, completion):
     environment = {
@@ -67,7 +81,7 @@ def test_the_shell_completes(typed, completion):
         "COMP_WORDS": f"failsoft {typed}",
         "COMP_CWORD": str(len(typed.split())),
     }
-    assert run(env=environment).output == f"plain,{completion}\n"
+    assert run(env=environment).output == f"{completion}\n"
 
 
 @pytest.mark.parametrize(

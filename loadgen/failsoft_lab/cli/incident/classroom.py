@@ -22,7 +22,7 @@ def the_class(
     data_dir: Path,
     as_json: bool,
 ) -> None:
-    """Print the trainee link and who has joined, and choose who may act."""
+    """Show the trainee link and the class, and choose who may act."""
     for name in (*allow, *watch):
         call(data_dir, "POST", "/api/class/permit", {"name": name, "may_act": name not in watch})
     for name in remove:

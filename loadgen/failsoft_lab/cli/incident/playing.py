@@ -69,7 +69,7 @@ def start(
 @data_dir_option
 @json_option
 def status(spoilers: bool, data_dir: Path, as_json: bool) -> None:
-    """Show how long the incident has run, and its messages, hints and diagnoses."""
+    """Show the incident's clock, messages, hints and diagnoses."""
     from failsoft_lab.incidents import display
 
     seen, known = (call(data_dir, "GET", path) for path in ("/api/room/incident", "/api/incident"))
