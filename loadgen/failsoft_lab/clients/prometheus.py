@@ -2,7 +2,7 @@
 
 from typing import Any, TypedDict, cast
 
-from failsoft_lab.clients.json_api import JsonApi
+from failsoft_lab.clients.json_api import TIMEOUT_SECONDS, JsonApi, Unreachable
 
 
 class Alert(TypedDict):
@@ -26,12 +26,14 @@ class Series(TypedDict):
 class PrometheusClient(JsonApi):
     def __init__(self, url: str) -> None:
         super().__init__("Prometheus", url)
+        self.timeout = TIMEOUT_SECONDS
 
     async def alerts(self) -> list[Alert]:
         return cast("list[Alert]", (await self.data("alerts"))["alerts"])
 
-    async def query(self, expr: str) -> list[Sample]:
-        return cast("list[Sample]", (await self.data("query", query=expr))["result"])
+    async def query(self, expr: str, at: float | None = None) -> list[Sample]:
+        when = {} if at is None else {"time": at}
+        return cast("list[Sample]", (await self.data("query", query=expr, **when))["result"])
 
     async def query_range(self, expr: str, start: float, end: float, step: float) -> list[Series]:
         data = await self.data("query_range", query=expr, start=start, end=end, step=step)
@@ -39,4 +41,7 @@ class PrometheusClient(JsonApi):
 
     async def data(self, endpoint: str, **parameters: str | float) -> Any:
         query = {name: str(value) for name, value in parameters.items()}
-        return (await self.call("GET", f"/api/v1/{endpoint}", query=query))["data"]
+        match await self.call("GET", f"/api/v1/{endpoint}", query=query, timeout=self.timeout):
+            case {"status": "success", "data": data}:
+                return data
+        raise Unreachable(f"{self.url} does not answer as Prometheus does.")

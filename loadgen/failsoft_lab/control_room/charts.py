@@ -112,7 +112,7 @@ class Charts:
         async def fetch() -> Points:
             if not instant:
                 return await self._history.points(prometheus, expr, grid)
-            samples = (await prometheus.data("query", query=expr, time=grid.end))["result"]
+            samples = await prometheus.query(expr, grid.end)
             return {labels_of(s["metric"]): {grid.end: float(s["value"][1])} for s in samples}
 
         return await self._shared.get((expr, grid), fetch)

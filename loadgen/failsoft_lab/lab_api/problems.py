@@ -1,12 +1,10 @@
 """The lab's own failures as application/problem+json, in the service's format."""
 
 from fastapi import FastAPI, Request, Response
-from pyreqwest.exceptions import RequestError
 
 from failsoft.api.problems import Problem, answer_with_problems
 from failsoft.errors import InputError
 from failsoft_lab.clients.json_api import Refused, Unreachable
-from failsoft_lab.simulators.control_client import ControlError
 from failsoft_lab.stack.lease import LeaseConflict
 from failsoft_lab.stack.supervised import StartError
 
@@ -16,13 +14,12 @@ def answer_failures_as_problems(app: FastAPI) -> None:
         return _as_problem(error).response()
 
     answer_with_problems(app)
-    for kind in (InputError, ControlError, RequestError):
-        app.add_exception_handler(kind, answer)
+    app.add_exception_handler(InputError, answer)
 
 
 def _as_problem(error: Exception) -> Problem:
     match error:
-        case Refused() | ControlError():
+        case Refused():
             passed_on = Problem(error.status, "refused", str(error))
             passed_on.members |= error.problem
             return passed_on
@@ -30,7 +27,5 @@ def _as_problem(error: Exception) -> Problem:
             return Problem(409, "leased", str(error))
         case Unreachable() | StartError():
             return Problem(503, "unreachable", str(error))
-        case InputError():
-            return Problem(422, "invalid_request", str(error))
         case _:
-            return Problem(503, "unreachable", "The simulators do not answer. Try again shortly.")
+            return Problem(422, "invalid_request", str(error))

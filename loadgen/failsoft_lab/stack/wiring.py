@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from failsoft.errors import first_of
-from failsoft_lab.clients.json_api import JsonApi
 from failsoft_lab.lab_api.app import create_app
 from failsoft_lab.lab_api.server import serving
 from failsoft_lab.load.background import BackgroundTraffic
@@ -41,9 +40,8 @@ async def running_lab(options: LabOptions, tell: Callable[[str], None]) -> Async
         replicas = Replicas(ports.replicas, directory, tokens.admin, tell)
 
         simulators_url, simulators_token = url_of(ports.simulators), new_token()
-        probe = JsonApi("The simulators", simulators_url, simulators_token)
-        await stack.enter_async_context(probe)
-        is_ready = partial(probe.answers, "/control/faults")
+        control = await stack.enter_async_context(ControlClient(simulators_url, simulators_token))
+        is_ready = partial(control.answers, "/faults")
         simulators = Supervised("The simulators", directory.new_log("simulators"), is_ready, tell)
         stack.push_async_callback(simulators.stop)
         stack.push_async_callback(replicas.close)
@@ -71,9 +69,7 @@ async def running_lab(options: LabOptions, tell: Callable[[str], None]) -> Async
             directory=directory,
             tokens=tokens,
             replicas=replicas,
-            simulators=await stack.enter_async_context(
-                ControlClient(simulators_url, simulators_token)
-            ),
+            simulators=control,
             simulators_url=simulators_url,
             simulators_process=simulators,
             monitoring=monitoring,

@@ -5,7 +5,6 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
 from failsoft.durations import format_duration
 from failsoft.errors import InputError
@@ -46,6 +45,7 @@ class Window:
     seconds: int
 
     async def measure(self) -> Measurements:
+        self.prometheus.timeout = QUERY_TIMEOUT_SECONDS
         interval = await self._scrape_interval()
         step = math.ceil(max(SCRAPES_IN_A_SLICE * round(interval, 1), self.seconds / MOST_SLICES))
         if step > self.seconds:
@@ -61,10 +61,11 @@ class Window:
         return seen
 
     async def _scrape_interval(self) -> float:
-        recent = self._over(PULSE, PULSE_SECONDS)
+        pulse = self._over(PULSE, PULSE_SECONDS)
+        recent = await self.prometheus.data("query", query=pulse, time=self.end)
         gaps = [
             later - earlier
-            for series in await self._ask("query", query=recent, time=self.end)
+            for series in recent["result"]
             for (earlier, _), (later, _) in pairwise(series["values"])
         ]
         if not gaps:
@@ -132,24 +133,12 @@ class Window:
         return f"sum by ({by}) (increase({self._over(metric, seconds)}))"
 
     async def _at_end(self, query: str) -> list[tuple[Labels, float]]:
-        samples = await self._ask("query", query=query, time=self.end)
+        samples = await self.prometheus.query(query, self.end)
         return [(sample["metric"], float(sample["value"][1])) for sample in samples]
 
     async def _by_slice(self, query: str, step: int) -> list[tuple[Labels, float, float]]:
         start = self.end - (self.seconds // step - 1) * step
-        found = await self._ask("query_range", query=query, start=start, end=self.end, step=step)
+        found = await self.prometheus.query_range(query, start, self.end, step)
         return [
             (each["metric"], at, float(value)) for each in found for at, value in each["values"]
         ]
-
-    async def _ask(self, endpoint: str, **parameters: str | float) -> list[Any]:
-        answer = await self.prometheus.call(
-            "GET",
-            f"/api/v1/{endpoint}",
-            query={name: str(value) for name, value in parameters.items()},
-            timeout=QUERY_TIMEOUT_SECONDS,
-        )
-        match answer:
-            case {"data": {"result": list(result)}}:
-                return result
-        raise InputError(f"{self.prometheus.url} does not answer as Prometheus does.")

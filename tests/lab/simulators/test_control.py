@@ -2,7 +2,8 @@ import psutil
 import pytest
 
 from failsoft.settings.defaults import CARRIERS
-from failsoft_lab.simulators.control_client import ControlClient, ControlError
+from failsoft_lab.clients.json_api import Refused
+from failsoft_lab.simulators.control_client import ControlClient
 from failsoft_lab.simulators.faults import Fault
 from tests.support.simulators import simulators_process
 
@@ -16,7 +17,7 @@ def put(sim, call):
 async def test_control_needs_the_token(sim, call):
     assert (await call.http("GET", "/control/ledger")).status == 401
     async with ControlClient(sim.url, "wrong") as stranger:
-        with pytest.raises(ControlError) as refusal:
+        with pytest.raises(Refused) as refusal:
             await stranger.set_fault("catalog", Fault(hang=True))
     assert refusal.value.status == 401
     assert await sim.control.faults() == {}
