@@ -103,6 +103,7 @@ services:
       - --config.file=/etc/alertmanager/alertmanager.yml
       - --storage.path=/alertmanager
       - --cluster.listen-address=
+      - --web.external-url=http://127.0.0.1:9093
     ports:
       - 127.0.0.1:9093:9093
     volumes:
@@ -115,7 +116,8 @@ services:
   grafana:
     image: grafana/grafana:12.1.1
     environment:
-      # No account and so no password. An editor can follow an exemplar to its trace.
+      # No account and so no password. An editor can follow an exemplar to its trace. Grafana
+      # warns that roles above Viewer are deprecated here, so check this when you upgrade.
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Editor
       GF_AUTH_BASIC_ENABLED: "false"

@@ -29,8 +29,9 @@ async def main() -> int:
             result = (await grafana.call("POST", "/api/ds/query", request))["results"]["A"]
             if result.get("error"):
                 sys.exit(f"{panel.dashboard}, {panel.panel}: {result['error']}")
-            frames = result.get("frames", [])
-            with_data[panel.dashboard] += any(any(frame["data"]["values"]) for frame in frames)
+            # A frame's first column is the time, and its NaNs come as null.
+            columns = (c for frame in result.get("frames", []) for c in frame["data"]["values"][1:])
+            with_data[panel.dashboard] += any(v is not None for column in columns for v in column)
         for uid, count in with_data.items():
             await grafana.call("GET", f"/api/dashboards/uid/{uid}")
             print(f"{uid}: {count} queries have data")

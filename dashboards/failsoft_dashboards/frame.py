@@ -12,6 +12,8 @@ from failsoft_dashboards.promql import Promql, chosen
 TAG = "failsoft"
 ANNOTATION_STEP = "5s"
 """Grafana's own default is a minute, longer than most drills."""
+SCHEMA_VERSION = 41
+"""That of Grafana 12.1. A release can migrate an older dashboard, but not a newer one."""
 
 
 def frame(
@@ -47,6 +49,7 @@ def frame(
         for panel in panels:
             board.with_panel(panel)
     built = board.build()
+    built.schema_version = SCHEMA_VERSION
     for number, placed in enumerate(built.panels or (), start=1):
         placed.id_val = number
     # The SDK's default tucks these away in a menu.

@@ -1,7 +1,7 @@
 """The three kinds of panel. The control room draws these and no others."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import TypeVar
 
@@ -79,13 +79,19 @@ def stat(
     """The figure has `color` until it reaches one of the `steps`."""
     thresholds = [model.Threshold(None, color)]
     thresholds += [model.Threshold(*step) for step in sorted((steps or {}).items())]
+    # Grafana shows the last point that it got, however old. So that a figure from before an outage
+    # cannot pass for the present one, each moment without a figure gets a point that says so.
+    query = replace(query, expr=f"({query.expr}) or on () vector(NaN)")
+    no_figure = model.DashboardSpecialValueMapOptions(
+        model.SpecialValueMatch.NULL_AND_NAN, model.ValueMappingResult(text=empty, color="text")
+    )
     return (
         _describe(stat_builder.Panel(), title, description, (query,), unit, empty)
+        .mappings([model.SpecialValueMap(no_figure)])
         .span(width)
         .height(4)
         .min(0)
         .graph_mode(style.BigValueGraphMode.NONE if query.instant else style.BigValueGraphMode.AREA)
-        # Not "lastNotNull": a figure from before an outage must not pass for the present one.
         .reduce_options(common.ReduceDataOptions().calcs(["last"]))
         .color_scheme(dashboard.FieldColor().mode(model.FieldColorModeId.THRESHOLDS))
         .thresholds(

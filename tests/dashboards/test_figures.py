@@ -42,6 +42,10 @@ def query(panel, legend=None):
     return next(q.expr for q in queries if q.panel == panel and legend in (None, q.legend))
 
 
+def is_nan(expr):
+    return f"({expr}) != bool ({expr})"
+
+
 @pytest.fixture
 def shows(tmp_path):
     """`expected` maps each query to its one value, within `tolerance`, or to None for nothing."""
@@ -67,7 +71,14 @@ def shows(tmp_path):
 
 
 def test_every_query_is_valid_and_invents_nothing_without_series(shows):
-    shows([], dict.fromkeys(each.expr for each in panel_queries()))
+    queries = [each.expr for each in panel_queries()]
+    stats = [expr for expr in queries if expr.endswith("vector(NaN)")]
+    shows([], dict.fromkeys(set(queries) - set(stats)) | {is_nan(expr): 1 for expr in stats})
+
+
+def test_a_headline_figure_does_not_outlive_its_series(shows):
+    ended = series("checkouts_total", f"0+5x9 stale _x{SECONDS}", outcome="paid")
+    shows([ended], {is_nan(query("Sales")): 1})
 
 
 def test_shares_are_weighted_by_each_replicas_traffic(shows):

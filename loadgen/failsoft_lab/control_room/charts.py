@@ -11,7 +11,7 @@ from failsoft_alerts.scope import Scope
 from failsoft_dashboards.catalog import DashboardJson, interpolate, load_dashboards
 from failsoft_lab.clients.prometheus import PrometheusClient
 from failsoft_lab.control_room.asking import required
-from failsoft_lab.control_room.history import Grid, History, Labels, Points, labels_of
+from failsoft_lab.control_room.history import Grid, History, Labels, Points, finite, labels_of
 from failsoft_lab.control_room.readings import WINDOW_SECONDS
 from failsoft_lab.control_room.service_map import Json
 from failsoft_lab.control_room.sharing import Shared
@@ -78,6 +78,7 @@ class Charts:
                     "values": [_rounded(values.get(at)) for at in grid.times],
                 }
                 for labels, values in points.items()
+                if values
             ]
         return sorted(lines, key=lambda line: (line["refId"], line["name"]))
 
@@ -113,7 +114,7 @@ class Charts:
             if not instant:
                 return await self._history.points(prometheus, expr, grid)
             samples = await prometheus.query(expr, grid.end)
-            return {labels_of(s["metric"]): {grid.end: float(s["value"][1])} for s in samples}
+            return {labels_of(s["metric"]): finite([s["value"]]) for s in samples}
 
         return await self._shared.get((expr, grid), fetch)
 

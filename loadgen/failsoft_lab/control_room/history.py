@@ -6,7 +6,7 @@ the core that the service is being measured on.
 
 import asyncio
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from failsoft_lab.clients.prometheus import PrometheusClient
@@ -55,9 +55,7 @@ class History:
                 settled = max(times.start, earlier.end - unsettled)
                 points = _between(kept, times.start, settled)
             for series in await prometheus.query_range(expr, settled, grid.end, grid.step):
-                values = {round(at): float(text) for at, text in series["values"]}
-                finite = {at: value for at, value in values.items() if math.isfinite(value)}
-                points.setdefault(labels_of(series["metric"]), {}).update(finite)
+                points.setdefault(labels_of(series["metric"]), {}).update(finite(series["values"]))
         self._kept.pop(key, None)
         self._kept[key] = (grid, points)
         if len(self._kept) > MOST_QUERIES_KEPT:
@@ -67,6 +65,11 @@ class History:
 
 def labels_of(metric: Mapping[str, str]) -> Labels:
     return tuple(sorted(metric.items()))
+
+
+def finite(values: Iterable[tuple[float, str]]) -> dict[int, float]:
+    """JSON has no NaN, and a chart draws it as the gap that it is."""
+    return {round(at): float(text) for at, text in values if math.isfinite(float(text))}
 
 
 def _between(points: Points, start: int, end: int) -> Points:
