@@ -39,6 +39,7 @@ services:
     profiles: ["", sqlite]
     command: >-
       failsoft up --host 0.0.0.0 --allow-host lab --hide-token
+      --class-url http://127.0.0.1:8001
       --prometheus http://prometheus:9090 --set tracing.endpoint=http://jaeger:4318
     environment: *lab-environment
     depends_on:
@@ -49,6 +50,7 @@ services:
     profiles: [postgres]
     command: >-
       failsoft up --host 0.0.0.0 --allow-host lab --hide-token --replicas 2
+      --class-url http://127.0.0.1:8001
       --prometheus http://prometheus:9090 --set tracing.endpoint=http://jaeger:4318
     environment:
       <<: *lab-environment

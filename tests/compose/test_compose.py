@@ -100,6 +100,10 @@ class LocalStack:
         listen = f"--web.listen-address={self.addresses[f'{name}:{port}']}"
         return background([executable, *flags, listen], self._root / f"{name}.log")
 
+    async def until_ready(self, inside):
+        async with JsonApi(inside, f"http://{self.addresses[inside]}") as api:
+            await eventually(lambda: api.answers("/-/ready"))
+
     def lab_options(self, name):
         assert self._services[name]["command"][:2] == ["failsoft", "up"]
         return map(self._localize, self._services[name]["command"][2:])
@@ -133,6 +137,7 @@ async def test_the_postgres_profile_run_as_local_processes_pages_alertmanager(se
         running.enter_context(stack.start("alertmanager", programs.alertmanager(), 9093))
         prometheus = running.enter_context(stack.start("prometheus", programs.prometheus(), 9090))
         database = running.enter_context(running_postgres()).new_database()
+        await stack.until_ready("prometheus:9090")  # as `depends_on` has it
         options = stack.lab_options("lab-postgres")
         up = running.enter_context(
             lab_up(tmp_path, *options, environment={"FAILSOFT_DATABASE": database})
@@ -145,12 +150,16 @@ async def test_the_postgres_profile_run_as_local_processes_pages_alertmanager(se
         _, program, *health_check = services["lab-postgres"]["healthcheck"]["test"]
         assert program == "failsoft"
         up.run(*health_check)
+        the_class = json.loads(up.run("incident", "class", "--json"))
+        assert [link.partition("/#")[0] for link in the_class["links"]] == ["http://127.0.0.1:8001"]
+        assert the_class["this_machine_only"]
         up.run("fault", "reviews", "error_rate=1")
         alertmanager = JsonApi("Alertmanager", f"http://{stack.addresses['alertmanager:9093']}")
 
         async def paged():
             return b"FailsoftSilentDegradation" in await alertmanager.read("/api/v2/alerts")
 
+        await stack.until_ready("alertmanager:9093")
         async with up.client() as lab, alertmanager:
             await eventually(lambda: lab.prometheus.query('sum(up{job="failsoft"}) == 2'))
             await eventually(paged)

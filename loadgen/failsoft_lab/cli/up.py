@@ -20,7 +20,7 @@ from failsoft_lab.cli.options import (
 )
 from failsoft_lab.cli.terminal import note
 from failsoft_lab.lab_file import LabFile
-from failsoft_lab.stack.options import BACKGROUND_RATE_PER_SECOND, LOOPBACK, LabOptions
+from failsoft_lab.stack.options import BACKGROUND_RATE_PER_SECOND, LabOptions
 
 MAX_REPLICAS = 16
 FIRST_STEPS = (
@@ -69,6 +69,11 @@ Examples:
     multiple=True,
     help="A further name that browsers may use for the control room. May be repeated.",
 )
+@click.option(
+    "--class-url",
+    metavar="URL",
+    help="The control room's address for trainees, behind a proxy or a container's port.",
+)
 @click.option("--hide-token", is_flag=True, help="Print no token, for output that goes to a log.")
 def command(
     *,
@@ -91,6 +96,8 @@ def command(
         raise click.UsageError("--rules needs the Prometheus that the lab runs itself.")
     if prometheus is not None and not _is_http_url(prometheus):
         raise click.UsageError("--prometheus takes a URL such as http://127.0.0.1:9090.")
+    if given["class_url"] is not None and not _is_origin(given["class_url"]):
+        raise click.UsageError("--class-url takes a URL with no path, such as https://lab.example.")
     if given["replicas"] > 1 and not (given["database"] or "").startswith("postgres"):
         raise click.UsageError("Replicas share a Postgres: add --database postgresql://...")
 
@@ -114,6 +121,10 @@ def _is_http_url(text: str) -> bool:
     return Url.is_valid(text) and urlsplit(text).scheme in ("http", "https")
 
 
+def _is_origin(text: str) -> bool:
+    return _is_http_url(text) and not any(urlsplit(text.rstrip("/"))[2:])
+
+
 def _welcome(lab: LabFile, options: LabOptions, hide_token: bool) -> None:
     rate = options.traffic_rate
     traffic = f"{rate:g} requests a second" if rate else "no traffic"
@@ -122,7 +133,7 @@ def _welcome(lab: LabFile, options: LabOptions, hide_token: bool) -> None:
     click.echo("\nOpen the control room, and try these in a second terminal:\n")
     for line in _shell_preparation(options.data_dir):
         click.echo(f"  {line}")
-    steps = FIRST_STEPS if options.host == LOOPBACK else (*FIRST_STEPS, CLASS_STEP)
+    steps = FIRST_STEPS if options.this_machine_only else (*FIRST_STEPS, CLASS_STEP)
     width = max(len(arguments) for arguments, _ in steps)
     for arguments, effect in steps:
         click.echo(f"  failsoft {arguments:{width}}  " + click.style(f"# {effect}", dim=True))

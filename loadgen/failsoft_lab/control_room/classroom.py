@@ -17,7 +17,6 @@ from failsoft_lab.incidents.diagnoses import one_line
 from failsoft_lab.lab_api.controls import JsonObject
 from failsoft_lab.lab_file import trainee_link
 from failsoft_lab.stack.lab import Lab
-from failsoft_lab.stack.options import LOOPBACK
 
 LONGEST_NAME = 40
 EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -53,7 +52,7 @@ def leading(roster: Roster, lab: Lab) -> APIRouter:
     async def the_class() -> Json:
         return {
             "links": [trainee_link(url, lab.tokens.lab) for url in _urls(lab)],
-            "this_machine_only": lab.options.host == LOOPBACK,
+            "this_machine_only": lab.options.this_machine_only,
             "trainees": [asdict(trainee) for trainee in roster.trainees()],
         }
 
@@ -72,6 +71,8 @@ def leading(roster: Roster, lab: Lab) -> APIRouter:
 
 def _urls(lab: Lab) -> list[str]:
     """Only the trainer knows which of this machine's networks the class is on, so each is given."""
+    if lab.options.class_url:
+        return [lab.options.class_url.rstrip("/")]
     if lab.options.host not in EVERY_ADDRESS:
         return [lab.url]
     is_v6 = ":" in lab.options.host

@@ -12,7 +12,6 @@ from failsoft_lab.control_room.service_view import ServiceView
 from failsoft_lab.incidents.games import Games
 from failsoft_lab.lab_api.access import Access
 from failsoft_lab.stack.lab import Lab
-from failsoft_lab.stack.options import LOOPBACK
 
 
 class ControlRoom:
@@ -23,7 +22,7 @@ class ControlRoom:
         self._charts = Charts(lab.prometheus)
         self._lab = lab
         # Whoever joins a lab that no other machine can reach is learning alone.
-        self._roster = Roster(newcomers_may_act=lab.options.host == LOOPBACK)
+        self._roster = Roster(newcomers_may_act=lab.options.this_machine_only)
         self._games = Games(lab.file, self.acknowledgements.newest_first, self._roster.names)
 
     def router(self, access: Access) -> APIRouter:

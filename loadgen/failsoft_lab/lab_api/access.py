@@ -82,7 +82,7 @@ class KnownHostsOnly:
 
 
 def host_names(options: LabOptions) -> frozenset[str]:
-    names = {"localhost", options.host, *options.host_names}
+    names = {"localhost", options.host, options.class_host, *options.host_names}
     if options.host != LOOPBACK:
         machine = socket.gethostname()
         names |= {machine, f"{machine.partition('.')[0]}.local"}

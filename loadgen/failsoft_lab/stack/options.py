@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 BACKGROUND_RATE_PER_SECOND = 50.0
 LOOPBACK = "127.0.0.1"
@@ -18,6 +19,8 @@ class LabOptions:
     """The service's port, which the others follow; 0 picks free ones."""
     host_names: tuple[str, ...] = ()
     """Further names under which browsers may reach the control room."""
+    class_url: str | None = None
+    """Where trainees reach the control room, if that is through a proxy or a published port."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """Checked tables, as `read_layers` gives them."""
     database: str | None = field(default=None, repr=False)
@@ -28,3 +31,11 @@ class LabOptions:
     rules: Path | None = None
     start_service: bool = True
     """False leaves that to the first lease, which would only replace it."""
+
+    @property
+    def class_host(self) -> str:
+        return urlsplit(self.class_url or "").hostname or self.host
+
+    @property
+    def this_machine_only(self) -> bool:
+        return self.class_host == LOOPBACK
