@@ -91,14 +91,13 @@ class OwnPrometheus:
 
     async def wait_until_quiet(self) -> None:
         """Also until it has seen the new counters at zero, or `rate` would miss the first rise."""
-        seen = f'count(count by (instance) (failsoft_storage_up{{{RUN_LABEL}="{self._run}"}}))'
-
-        async def scraped() -> bool:
-            return bool(await self.client.query(f"{seen} == {len(self._replica_urls)}"))
-
-        if not await comes_true(scraped, QUIET_TIMEOUT_SECONDS):
+        if not await comes_true(self.has_scraped, QUIET_TIMEOUT_SECONDS):
             raise InputError(f"Prometheus cannot scrape the service; see {self.client.url}/targets")
         await _wait_for_no_alert(self.client, lasting_seconds=0)
+
+    async def has_scraped(self) -> bool:
+        seen = f'count(count by (instance) (failsoft_storage_up{{{RUN_LABEL}="{self._run}"}}))'
+        return bool(await self.client.query(f"{seen} == {len(self._replica_urls)}"))
 
     def _configure_new_run(self) -> Path:
         self._run = f"run-{secrets.token_hex(4)}"
@@ -134,6 +133,9 @@ class ExternalPrometheus:
 
     async def wait_until_quiet(self) -> None:
         await _wait_for_no_alert(self.client, EXTERNAL_QUIET_SECONDS)
+
+    async def has_scraped(self) -> bool:
+        return bool(await self.client.query(f'failsoft_storage_up{{job="{JOB}"}}'))
 
 
 async def _wait_for_no_alert(client: PrometheusClient, lasting_seconds: float) -> None:

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from failsoft.errors import first_of
+from failsoft.errors import InputError, first_of
 from failsoft_lab.lab_api.app import create_app
 from failsoft_lab.lab_api.server import serving
 from failsoft_lab.load.background import BackgroundTraffic
@@ -20,6 +20,9 @@ from failsoft_lab.stack.prometheus import ExternalPrometheus, OwnPrometheus
 from failsoft_lab.stack.prometheus_files import read_own_rules
 from failsoft_lab.stack.replicas import Replicas
 from failsoft_lab.stack.supervised import Supervised
+from failsoft_lab.stack.waiting import comes_true
+
+FIRST_SCRAPE_SECONDS = 15.0
 
 
 @asynccontextmanager
@@ -82,7 +85,7 @@ async def running_lab(options: LabOptions, tell: Callable[[str], None]) -> Async
         )
         await stack.enter_async_context(serving(create_app(lab), ports.lab))
         stack.callback(lab.leases.abandon)
-        stack.push_async_callback(_cancel, asyncio.create_task(lab.traffic.run()))
+        stack.push_async_callback(_cancel, asyncio.create_task(_send_traffic(lab)))
 
         def publish() -> None:
             directory.publish(lab.file())
@@ -91,6 +94,14 @@ async def running_lab(options: LabOptions, tell: Callable[[str], None]) -> Async
             process.on_ready = publish
         publish()
         yield lab
+
+
+async def _send_traffic(lab: Lab) -> None:
+    """What happens before the first scrape is in no graph, so the shoppers wait for that."""
+    if lab.monitoring and lab.traffic.rate:
+        with suppress(InputError):  # a Prometheus that is away must not keep the shop closed
+            await comes_true(lab.monitoring.has_scraped, FIRST_SCRAPE_SECONDS)
+    await lab.traffic.run()
 
 
 async def _side_by_side(*starts: Coroutine[None, None, None]) -> None:

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from failsoft.errors import InputError
+from failsoft_lab.clients.lab import LabClient
 from failsoft_lab.lab_file import find_lab
 from failsoft_lab.stack.data_directory import claim
 from failsoft_lab.stack.options import LabOptions
@@ -13,7 +14,7 @@ from failsoft_lab.stack.ports import bind_lab, hang_up_on_backlog, listen
 from failsoft_lab.stack.wiring import running_lab
 from tests.support import programs
 from tests.support.lab import alive, lab_up
-from tests.support.waiting import eventually, wait_for
+from tests.support.waiting import LIMIT_SECONDS, eventually, wait_for
 
 
 async def test_dead_processes_return_on_their_ports_and_none_survives_a_sigkill_of_up(tmp_path):
@@ -84,6 +85,24 @@ async def test_the_rules_load_from_a_directory_whose_name_looks_like_a_pattern(t
     options = LabOptions(data_dir, prometheus=programs.prometheus(), start_service=False)
     async with running_lab(options, print) as lab:
         assert b"FailsoftSilentDegradation" in await lab.prometheus.read("/api/v1/rules")
+
+
+async def test_traffic_begins_after_the_first_scrape(tmp_path, monkeypatch):
+    monkeypatch.setattr("failsoft_lab.stack.wiring.FIRST_SCRAPE_SECONDS", LIMIT_SECONDS)
+    admitted = "sum(min_over_time(failsoft_admitted_total[1h]))"
+    options = LabOptions(tmp_path, prometheus=programs.prometheus(), traffic_rate=50)
+    async with running_lab(options, print) as lab:
+        await eventually(lambda: lab.prometheus.query("sum(failsoft_admitted_total) > 0"))
+        assert await lab.prometheus.query(f"{admitted} == 0")
+
+
+async def test_a_class_behind_a_proxy_gets_that_address_and_only_watches(tmp_path):
+    options = LabOptions(tmp_path, class_url="https://Lab.example/", start_service=False)
+    async with running_lab(options, print) as lab, LabClient(lab.file()) as client:
+        known = await client.call("GET", "/api/class", headers={"Host": "lab.example"})
+    [link] = known["links"]
+    assert link.startswith("https://Lab.example/#token=trainee")
+    assert not known["this_machine_only"]
 
 
 def test_each_directory_has_tokens_of_its_own(tmp_path):
