@@ -149,14 +149,16 @@ class Guard:
         if outcome not in ANSWERED and not timed_out:
             return Verdict.FAILED if outcome in FAULTS else Verdict.IGNORED
         own_delay, lane = self.own_delay(), self.lane
-        lane.limiter.observe(
-            ticket,
-            self.operation,
-            caller.priority,
-            seconds,
-            own_delay=own_delay,
-            timed_out=timed_out,
-        )
+        # A no can be much quicker than a yes, and would make ordinary answers look queued.
+        if outcome is not Outcome.REJECTED:
+            lane.limiter.observe(
+                ticket,
+                self.operation,
+                caller.priority,
+                seconds,
+                own_delay=own_delay,
+                timed_out=timed_out,
+            )
         if timed_out:
             return Verdict.FAILED
         weight = TYPICAL_SMOOTHING if lane.typical_seconds else 1

@@ -5,6 +5,7 @@ import pytest
 
 from failsoft.policies.caller import Priority
 from failsoft.policies.limiter import INITIAL_LIMIT
+from failsoft.policies.outcome import Outcome
 from tests.support.virtual import Provider, Rig, Traffic, good_share, in_virtual_time, now
 
 SHOPPERS = {Priority.CARD: 0.3, Priority.BROWSE: 0.7}
@@ -87,6 +88,15 @@ async def test_a_sudden_crowd_on_a_healthy_provider_is_not_shed():
     _, traffic = shop(Provider(0.06, spread=0.3))
     await traffic.phase(1, 30)
     assert good_share(await traffic.run(1000, 2)) == 1
+
+
+@in_virtual_time
+async def test_quick_rejections_do_not_make_ordinary_answers_look_queued():
+    _, traffic = shop(provider := Provider(0.15, spread=0.3))
+    await traffic.phase(300, 2)
+    provider.failure, provider.failure_rate = Outcome.REJECTED, 0.2
+    calls = await traffic.run(300, 10)
+    assert {call.outcome for call in calls} == {Outcome.SUCCESS, Outcome.REJECTED}
 
 
 @in_virtual_time
