@@ -16,6 +16,9 @@ from .outcome import CallFailed, Outcome
 RATE_SHARE = 0.9
 BURST_SHARE = 0.05
 LOWEST_LEARNED_RATE = 1.0
+STRAY_SHARE = 0.05
+"""429s rarer than this are not about our pace. Slowing down for each would never end."""
+FEWEST_TO_REVEAL_A_LIMIT = 3
 FIRST_DOUBLING_SECONDS = 10.0
 """A learned rate creeps up, ever faster, to find out whether the limit is still there."""
 FORGET_AFTER_SECONDS = 30.0
@@ -31,6 +34,7 @@ class RateLimit:
         self._learned_rate = math.inf
         self._refused_at = self._paused_until = -math.inf
         self._accepted_at: deque[float] = deque()
+        self._refusals_at: deque[float] = deque()
         self._bucket = TokenBucket(0, 1, clock, full=False)
         self._one_at_a_time = asyncio.Lock()
         self._waiting = 0
@@ -58,19 +62,28 @@ class RateLimit:
             await self._queue_for_token(patience)
         now = self._clock()
         self._accepted_at.append(now)
-        self._forget_calls_before(now - 1)
+        _forget_before(now - 1, self._accepted_at)
 
     def slow_down(self, retry_after: float) -> None:
         """Learns from a 429: the limit is about what the provider accepted in the last second."""
         now = self._clock()
-        self._forget_calls_before(now - 1)
+        self._refusals_at.append(now)
+        _forget_before(now - 1, self._refusals_at)
+        _forget_before(now - 1, self._accepted_at)
         if self._accepted_at:
             self._accepted_at.pop()
+        if not retry_after and self._refusals_are_stray(now):
+            return
         accepted = max(LOWEST_LEARNED_RATE, RATE_SHARE * len(self._accepted_at))
         self._learned_rate, self._refused_at = min(self.rate, accepted), now
         self._paused_until = max(self._paused_until, now + retry_after)
         self._follow_rate()
         self._bucket.add(-self._bucket.tokens)
+
+    def _refusals_are_stray(self, now: float) -> bool:
+        knows_a_limit = now - self._refused_at <= FORGET_AFTER_SECONDS
+        fewest = 1 if knows_a_limit else FEWEST_TO_REVEAL_A_LIMIT
+        return len(self._refusals_at) < max(fewest, STRAY_SHARE * len(self._accepted_at))
 
     async def _queue_for_token(self, patience: float) -> None:
         if not self._waiting and not self._paused_for() and self._take_token():
@@ -101,6 +114,7 @@ class RateLimit:
     def _paused_for(self) -> float:
         return max(0, self._paused_until - self._clock())
 
-    def _forget_calls_before(self, moment: float) -> None:
-        while self._accepted_at and self._accepted_at[0] <= moment:
-            self._accepted_at.popleft()
+
+def _forget_before(moment: float, times: deque[float]) -> None:
+    while times and times[0] <= moment:
+        times.popleft()

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from failsoft.policies.caller import Priority
 from failsoft.policies.outcome import Outcome
-from tests.support.virtual import Provider, Rig, attempt, in_virtual_time, now
+from tests.support.virtual import Provider, Rig, Traffic, attempt, good_share, in_virtual_time, now
 
 
 def busiest_second(times):
@@ -72,6 +72,14 @@ async def test_a_hidden_limit_is_learned_from_its_429s(allowed):
     refused = sum(at > settled_at for at in provider.refused_at)
     assert refused < 0.05 * sent
     assert sent - refused >= 0.8 * allowed * 20
+
+
+@pytest.mark.parametrize("rate", [10, 100])
+@in_virtual_time
+async def test_a_stray_429_now_and_then_is_not_taken_for_a_limit(rate):
+    provider = Provider(0.06, spread=0.3)
+    provider.failure, provider.failure_rate = Outcome.RATE_LIMITED, 0.01
+    assert good_share(await Traffic(Rig().charge, provider).run(rate, 30)) >= 0.99
 
 
 @in_virtual_time
