@@ -51,20 +51,27 @@ class Promql:
 
     def highest(self, gauge: str, *matchers: str, by: str = "") -> str:
         """For the worst replica, and for what all replicas read from one database."""
-        return _over("max", by, self.series(gauge, *matchers))
+        return _over("max", by, self._latest(gauge, *matchers))
 
     def lowest(self, gauge: str, *matchers: str, by: str = "") -> str:
-        return _over("min", by, self.series(gauge, *matchers))
+        return _over("min", by, self._latest(gauge, *matchers))
 
     def breaker_level(self) -> str:
         """0 closed, 1 half-open, 2 open, so that `max` finds the worst."""
-        is_open = self.series("breaker_state", 'state="open"')
-        is_half_open = self.series("breaker_state", 'state="half_open"')
+        is_open = self._latest("breaker_state", 'state="open"')
+        is_half_open = self._latest("breaker_state", 'state="half_open"')
         return f"2 * {is_open} or {is_half_open}"
 
     def switches_off(self) -> str:
         """1 for each kill switch while it is off."""
         return f"1 - {self.lowest('flag_enabled', KILL_SWITCHES, by='flag')} > 0"
+
+    def _latest(self, gauge: str, *matchers: str) -> str:
+        """A bare gauge vanishes when one scrape fails, which is when it is most wanted.
+
+        Not for sums, which would count a replaced replica twice for a while.
+        """
+        return f"last_over_time({self.series(gauge, *matchers)}[$__rate_interval])"
 
 
 def chosen(label: str) -> str:

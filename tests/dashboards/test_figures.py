@@ -81,6 +81,15 @@ def test_a_headline_figure_does_not_outlive_its_series(shows):
     shows([ended], {is_nan(query("Sales")): 1})
 
 
+def test_a_failed_scrape_hides_no_switch_and_no_open_breaker(shows):
+    values = f"{{}}+0x{SECONDS - 1} stale".format
+    inputs = [
+        series("flag_enabled", values(0), flag="reviews"),
+        series("breaker_state", values(1), provider="reviews", operation="latest", state="open"),
+    ]
+    shows(inputs, {query("Switches off"): 1, query("Breaker state"): 2})
+
+
 def test_shares_are_weighted_by_each_replicas_traffic(shows):
     page = {"route": "/products/{sku}"}
     inputs = [

@@ -67,7 +67,7 @@ class Now:
             "alerts": alerts and [self._with_acknowledgement(alert) for alert in alerts],
         }
 
-    async def _take_readings(self) -> Readings:
+    async def _take_readings(self) -> Readings | None:
         return await in_time(take_readings(required(self._prometheus)))
 
     def _with_acknowledgement(self, alert: ActiveAlert) -> Json:

@@ -49,12 +49,15 @@ class Readings:
     providers: dict[str, ProviderReadings]
 
 
-async def take_readings(prometheus: PrometheusClient) -> Readings:
+async def take_readings(prometheus: PrometheusClient) -> Readings | None:
+    """None if the service has not been scraped of late, which is not the same as being idle."""
     service, providers = await asyncio.gather(
         _by_provider(prometheus, _service_queries()), _by_provider(prometheus, _provider_queries())
     )
+    if "requests" not in service.get("", {}):
+        return None
     return Readings(
-        ServiceReadings(**service.get("", {})),
+        ServiceReadings(**service[""]),
         {name: ProviderReadings(**values) for name, values in providers.items()},
     )
 
