@@ -17,11 +17,12 @@ class Settlement:
     payments: Payments
     void_after: float
 
-    async def settle(self, order: Order, purchase: Purchase | None, caller: Caller) -> None:
+    async def settle(self, order: Order, purchase: str | None, caller: Caller) -> None:
+        """Only a replay reads the purchase, so an order with an unreadable one is still voided."""
         if purchase is None:
             await self._void(order, caller)
         elif self.orders.now() - order.created_at < self.void_after:
-            await self._replay(order, purchase, caller)
+            await self._replay(order, Purchase.model_validate_json(purchase), caller)
         # `voiding` is stored before the void is sent, so that no late answer can make it paid.
         elif voiding := await self.orders.move(order, OrderStatus.VOIDING):
             await self._void(voiding, caller)

@@ -121,14 +121,14 @@ class Orders:
         sql = "UPDATE orders SET held_until = 0, due_at = $3 WHERE id = $1 AND turn = $2"
         await self.database.write((sql, (order.id, order.turn, self.now() + wait)))
 
-    async def claim_unsettled(self, most: int, lease: float) -> list[tuple[Order, Purchase | None]]:
-        """Orders that nobody is working on. Those that are being voided have no purchase."""
+    async def claim_unsettled(self, most: int, lease: float) -> list[tuple[Order, str | None]]:
+        """Orders that nobody is working on, with their purchases' JSON unless they are voiding."""
         await self._fail_those_in_doubt()
         now = self.now()
         if not await self.database.read(f"SELECT 1 {_DUE} LIMIT 1", now):
             return []
         [rows] = await self.database.write((_CLAIM, (now, now + lease, most)))
-        return [(_order(row), text and Purchase.model_validate_json(text)) for *row, text in rows]
+        return [(_order(row), purchase) for *row, purchase in rows]
 
     async def _fail_those_in_doubt(self) -> None:
         """Their shoppers were told 503. If the commit went through after all, none may charge."""

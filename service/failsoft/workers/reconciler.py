@@ -9,13 +9,15 @@ from random import Random
 
 from failsoft.checkout.shop import Shop
 from failsoft.domain.orders import Order
-from failsoft.domain.requests import Purchase
 from failsoft.policies.caller import Priority
-from failsoft.policies.outcome import CallFailed
+from failsoft.policies.outcome import CallFailed, Outcome
 from failsoft.storage.database import StorageError
 from failsoft.storage.orders import Orders
 from failsoft.telemetry.tracing import Tracing
 from failsoft.workers.claiming import backoff, keep_claiming
+
+FIRST_RECONCILER_TURN = 2
+"""The checkout had turn 1. After a refusal of our own, the wait stays as short as it was then."""
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class Reconciler:
             guards = (shop.guards["payments", operation] for operation in ("charge", "void"))
             return max(map(shop.room_at, guards))
 
-        async def claim(most: int) -> list[tuple[Order, Purchase | None]]:
+        async def claim(most: int) -> list[tuple[Order, str | None]]:
             return await self.orders.claim_unsettled(most, self.shop().settings.worker_lease)
 
         await keep_claiming(
@@ -45,7 +47,7 @@ class Reconciler:
             is_draining=self.is_draining,
         )
 
-    async def reconcile(self, order: Order, purchase: Purchase | None) -> None:
+    async def reconcile(self, order: Order, purchase: str | None) -> None:
         # If nothing can be stored, the lease runs out and the order is taken up again.
         with self.tracing.background("reconcile order", ""), suppress(StorageError):
             try:
@@ -55,13 +57,15 @@ class Reconciler:
                     await self.orders.release(order, 0)
                 raise
 
-    async def _try(self, order: Order, purchase: Purchase | None) -> None:
+    async def _try(self, order: Order, purchase: str | None) -> None:
         shop = self.shop()
         caller = shop.caller(Priority.BATCH, shop.settings.deadlines.job)
         try:
             await shop.settlement.settle(order, purchase, caller)
         except CallFailed as failure:
-            tries = order.turn if failure.sent else 2
+            if failure.outcome is Outcome.REJECTED:
+                log.error("payment rejected", extra={"order": order.id, "cause": str(failure)})
+            tries = order.turn if failure.sent else FIRST_RECONCILER_TURN
             await self.orders.release(order, backoff(tries, failure.retry_after, self.random))
         except Exception as error:
             if not isinstance(error, StorageError):
