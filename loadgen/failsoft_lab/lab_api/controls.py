@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Header, Query
+from fastapi import APIRouter, Body, Depends, Header, Query, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
@@ -71,7 +71,7 @@ def controls_router(lab: Lab) -> APIRouter:
         return JSONResponse({"calls": await lab.simulators.calls()})
 
     @router.get("/ledger")
-    async def ledger(since: Annotated[float, Query(allow_inf_nan=False)] = 0) -> JSONResponse:
-        return JSONResponse(await lab.simulators.ledger(since))
+    async def ledger(since: Annotated[float, Query(allow_inf_nan=False)] = 0) -> Response:
+        return Response(await lab.simulators.ledger_json(since), media_type="application/json")
 
     return router

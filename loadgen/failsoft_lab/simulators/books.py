@@ -4,6 +4,7 @@ Like real providers, these know a repeat by its idempotency key alone. A request
 or with none, is new work, even for an order that they have seen.
 """
 
+import heapq
 import itertools
 import sys
 import time
@@ -56,7 +57,9 @@ class Journal:
         return entry
 
     def since(self, epoch_seconds: float) -> Iterator[Entry]:
-        return (entry for entry in self._entries.values() if entry.at >= epoch_seconds)
+        """Oldest first. What is recorded after this call is not among them."""
+        newest_first = reversed(self._entries.values())
+        return reversed([*itertools.takewhile(lambda it: it.at >= epoch_seconds, newest_first)])
 
 
 class Books:
@@ -67,8 +70,8 @@ class Books:
         self.shipments = Journal(max_rows)
         self.payouts = {bank: Journal(max_rows) for bank in BANKS}
 
-    def charge_rows(self, since: float) -> list[ChargeRow]:
-        return [
+    def charge_rows(self, since: float) -> Iterator[ChargeRow]:
+        return (
             ChargeRow(
                 order_id=entry.subject,
                 amount=entry.amount,
@@ -79,25 +82,26 @@ class Books:
                 at=entry.at,
             )
             for entry in self.charges.since(since)
-        ]
+        )
 
-    def shipment_rows(self, since: float) -> list[ShipmentRow]:
-        return [
+    def shipment_rows(self, since: float) -> Iterator[ShipmentRow]:
+        return (
             ShipmentRow(order_id=entry.subject, key=entry.key, at=entry.at)
             for entry in self.shipments.since(since)
-        ]
-
-    def payout_rows(self, since: float) -> list[PayoutRow]:
-        rows = (
-            PayoutRow(
-                payout_id=entry.subject,
-                bank=bank,
-                amount=entry.amount,
-                currency=entry.currency,
-                key=entry.key,
-                at=entry.at,
-            )
-            for bank, journal in self.payouts.items()
-            for entry in journal.since(since)
         )
-        return sorted(rows, key=lambda row: row["at"])
+
+    def payout_rows(self, since: float) -> Iterator[PayoutRow]:
+        def rows(bank: str) -> Iterator[PayoutRow]:
+            return (
+                PayoutRow(
+                    payout_id=entry.subject,
+                    bank=bank,
+                    amount=entry.amount,
+                    currency=entry.currency,
+                    key=entry.key,
+                    at=entry.at,
+                )
+                for entry in self.payouts[bank].since(since)
+            )
+
+        return heapq.merge(*map(rows, self.payouts), key=lambda row: row["at"])

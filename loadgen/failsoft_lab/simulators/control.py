@@ -1,21 +1,25 @@
 """The routes under `/control`, which set faults and read the ledger."""
 
+import asyncio
 import hmac
 from collections.abc import Mapping
+from itertools import islice
 from typing import Any
 from urllib.parse import unquote
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from failsoft.errors import InputError
 from failsoft.tables import near_matches
 from failsoft.userfiles import Table, TableT, validate
 from failsoft_lab.simulators.books import Books
 from failsoft_lab.simulators.faults import PROVIDER_NAMES, Fault, check_fault, providers_named
-from failsoft_lab.simulators.ledger import Ledger, ProviderCalls
+from failsoft_lab.simulators.ledger import ProviderCalls
 from failsoft_lab.simulators.operations import parse_target
 from failsoft_lab.simulators.provider import Provider
 from failsoft_lab.simulators.wire import Answer, Exchange, problem
+
+ROWS_PER_SLICE = 500
 
 
 class _Reset(Table):
@@ -34,22 +38,23 @@ class Control:
         self._books = books
         self._authorization = f"Bearer {token}".encode()
 
-    def answer(self, exchange: Exchange, target: str) -> Answer:
+    async def answer(self, exchange: Exchange, target: str) -> Answer:
         """`target` is what follows `/control/`."""
         sent = exchange.headers.get(b"authorization", b"")
         if not hmac.compare_digest(sent, self._authorization):
             return problem(401, "needs the simulators' token", "www-authenticate: Bearer\r\n")
         try:
-            return self._route(*parse_target(exchange.method, target), exchange.body)
+            return await self._route(*parse_target(exchange.method, target), exchange.body)
         except InputError as error:
             return problem(422, str(error))
 
-    def _route(self, route: str, query: dict[str, str], body: bytes) -> Answer:
+    async def _route(self, route: str, query: dict[str, str], body: bytes) -> Answer:
         match route.split("/"):
             case ["GET ", "calls"]:
                 return Answer(200, {"calls": self._calls()})
             case ["GET ", "ledger"]:
-                return Answer(200, dict(self._ledger(validate(_LedgerQuery, query, "query").since)))
+                since = validate(_LedgerQuery, query, "query").since
+                return Answer(200, {}, encoded=await self._ledger(since))
             case ["GET ", "faults"]:
                 return self._faults()
             case ["PUT ", "faults", name]:
@@ -88,13 +93,23 @@ class Control:
     def _calls(self) -> dict[str, ProviderCalls]:
         return {name: provider.calls() for name, provider in self._providers.items()}
 
-    def _ledger(self, since: float) -> Ledger:
-        return Ledger(
-            calls=self._calls(),
-            charges=self._books.charge_rows(since),
-            shipments=self._books.shipment_rows(since),
-            payouts=self._books.payout_rows(since),
-        )
+    async def _ledger(self, since: float) -> bytes:
+        """The JSON of a `Ledger` as it stands now, made in slices so that the providers go on."""
+        lists = {
+            b"charges": self._books.charge_rows(since),
+            b"shipments": self._books.shipment_rows(since),
+            b"payouts": self._books.payout_rows(since),
+        }
+        parts = [b'{"calls":', to_json(self._calls())]
+        for name, rows in lists.items():
+            parts.append(b',"%s":[' % name)
+            separator = b""
+            while some := list(islice(rows, ROWS_PER_SLICE)):
+                parts += separator, to_json(some)[1:-1]
+                separator = b","
+                await asyncio.sleep(0)
+            parts.append(b"]")
+        return b"".join([*parts, b"}"])
 
 
 def _read(model: type[TableT], body: bytes, source: str) -> TableT:

@@ -1,6 +1,7 @@
 """A typed client for the simulators' control routes."""
 
 from typing import cast
+from urllib.parse import urlencode
 
 from failsoft_lab.clients.json_api import JsonApi, segment
 from failsoft_lab.simulators.faults import Fault
@@ -32,3 +33,7 @@ class ControlClient(JsonApi):
     async def ledger(self, since: float = 0) -> Ledger:
         """With the rows from `since`, in seconds since the Unix epoch."""
         return cast("Ledger", await self.call("GET", "/ledger", query={"since": str(since)}))
+
+    async def ledger_json(self, since: float) -> bytes:
+        """The same unparsed, to pass on: parsing a full one would hold the event loop."""
+        return await self.read(f"/ledger?{urlencode({'since': since})}")

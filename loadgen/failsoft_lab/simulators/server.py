@@ -47,13 +47,18 @@ async def running(sock: socket.socket, *, token: str) -> AsyncIterator[None]:
     providers = {name: Provider(name, books) for name in OPERATIONS}
     control = Control(providers, books, token)
     connections: set[Connection] = set()
+    controlling: set[asyncio.Task[None]] = set()
+
+    async def answer_control(exchange: Exchange, target: str) -> None:
+        exchange.answer(await control.answer(exchange, target))
 
     def handle(exchange: Exchange) -> None:
         name, _, target = exchange.target[1:].partition("/")
         if provider := providers.get(name):
             provider.receive(exchange, target)
         elif name == "control":
-            exchange.answer(control.answer(exchange, target))
+            controlling.add(task := asyncio.create_task(answer_control(exchange, target)))
+            task.add_done_callback(controlling.discard)
         else:
             exchange.answer(problem(404, f"unknown provider; {hint(name, providers)}"))
 

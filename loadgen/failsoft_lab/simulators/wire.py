@@ -24,6 +24,8 @@ class Answer(NamedTuple):
     document: dict[str, Any]
     headers: str = ""
     """Whole lines, each with its CRLF."""
+    encoded: bytes | None = None
+    """JSON that is made already, and goes instead of `document`."""
 
 
 def problem(status: int, detail: str, headers: str = "", **members: Any) -> Answer:
@@ -57,8 +59,8 @@ class Exchange:
 
     def encode(self, answer: Answer) -> tuple[bytes, bytes]:
         """The head and the body of a response."""
-        status, document, headers = answer
-        body = to_json(document)
+        status, document, headers, encoded = answer
+        body = encoded or to_json(document)
         media_type = "problem+json" if status >= 400 else "json"
         if not self.keep_alive:
             headers += "connection: close\r\n"

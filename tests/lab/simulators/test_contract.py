@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from failsoft_lab.simulators import control
 from failsoft_lab.simulators.books import Journal
 from failsoft_lab.simulators.catalog import SKUS, price_of
 from failsoft_lab.simulators.faults import OPERATIONS
@@ -98,6 +99,14 @@ async def test_a_void_refuses_a_charge_that_is_waiting_in_the_queue(sim, call):
     await sim.control.clear()
     assert await reader.readline() == b"HTTP/1.1 409 Conflict\r\n"
     assert (await sim.control.ledger())["charges"] == []
+
+
+async def test_a_ledger_of_several_slices_is_whole_and_in_order(sim, call, monkeypatch):
+    monkeypatch.setattr(control, "ROWS_PER_SLICE", 2)
+    for key in "abcde":
+        await call("ship", key=key)
+
+    assert [row["key"] for row in (await sim.control.ledger())["shipments"]] == list("abcde")
 
 
 def test_a_journal_keeps_only_its_latest_rows():
