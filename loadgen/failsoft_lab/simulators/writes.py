@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime
 
-from pydantic import BaseModel, StrictInt
+from pydantic import BaseModel, Field, StrictInt
 
-from failsoft_lab.simulators.books import Books, Entry
+from failsoft_lab.simulators.books import Books
+from failsoft_lab.simulators.journal import Entry
 from failsoft_lab.simulators.reads import money
 from failsoft_lab.simulators.wire import Answer, problem
 
@@ -12,7 +13,8 @@ DECLINED_TOKEN = "tok_declined"
 
 
 class _Money(BaseModel):
-    amount: StrictInt  # of any sign, so that the ledger shows what a careless service charged
+    amount: StrictInt = Field(gt=-(2**63), lt=2**63)
+    """Of any sign, so that the ledger shows what a careless service charged."""
     currency: str
 
 
@@ -67,8 +69,6 @@ def charge(books: Books, key: str | None, body: bytes, *, decline: bool) -> Answ
 
 def void(books: Books, key: str | None, body: bytes) -> Answer:
     entry = books.voids.record(key, _Order.model_validate_json(body).order_id)
-    if charged := books.charges.find(key):
-        charged.voided = True
     return Answer(200, {"order_id": entry.subject, "voided": True})
 
 

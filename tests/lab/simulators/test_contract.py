@@ -7,9 +7,9 @@ from datetime import datetime
 import pytest
 
 from failsoft_lab.simulators import control
-from failsoft_lab.simulators.books import Journal
 from failsoft_lab.simulators.catalog import SKUS, price_of
 from failsoft_lab.simulators.faults import OPERATIONS
+from failsoft_lab.simulators.journal import Journal
 from failsoft_lab.simulators.wire import MAX_REQUEST_BYTES
 from tests.support.provider_calls import CALLS, HOUR_MS, PRICE, provider_of
 
