@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -11,3 +12,5 @@ def pytest_configure():
         if name.startswith("FAILSOFT_") and name != "FAILSOFT_CACHE_DIR":
             del os.environ[name]
     os.environ.pop("FORCE_COLOR", None)
+    # After `make test &` in a script, children would inherit an ignored SIGINT, and miss Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
