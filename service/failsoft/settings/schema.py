@@ -35,7 +35,7 @@ class Deadlines(Table):
 
 
 class DoorSettings(Table):
-    max_lag: Span = default("10ms")
+    max_lag: Span = default("20ms")
     """The door sheds while the event loop stays later than this."""
     max_in_flight: Count = 4000
     """Requests in progress, whatever the lag."""
