@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-SHORT = ("throughput", "guard", "lab", "load_generator")
+SHORT = ("throughput", "guard", "overload", "replicas", "load_generator", "lab", "growth", "routes")
 
 for name in sys.argv[1:] or SHORT:
     print(f"\n## {name}", flush=True)

@@ -24,6 +24,8 @@ import uvloop
 
 from benchmarks import peers
 from benchmarks.figures import spread
+from benchmarks.rig import set_a_core_aside
+from failsoft_lab import cores
 from tests.support import programs
 
 HERE = Path(__file__).parent
@@ -130,7 +132,7 @@ async def under_load(tool, core, seconds, rate, users):
         env={**os.environ, **{name: str(value) for name, value in variables.items()}},
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
-        preexec_fn=partial(pin_to, core),
+        preexec_fn=partial(cores.confine, core),
     )
     try:
         await asyncio.wait_for(server.first_request.wait(), timeout=30)
@@ -192,23 +194,17 @@ async def report_stall(repeats, core):
             print(f"{tool.__name__:10}{name}  {spread(reported):28} true {spread(true)} ms")
 
 
-def pin_to(core):
-    if core is not None:
-        os.sched_setaffinity(0, {core})
-
-
 def main():
     reports = {"cost": report_cost, "stall": report_stall}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", choices=reports)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else [None]
-    if len(cores) < 2:
+    if len(cores.available()) < 2:
         print("The server and the generators cannot be pinned to separate cores here.")
-    pin_to(cores[0])
+    core = set_a_core_aside()
     for name in [arguments.only] if arguments.only else reports:
-        uvloop.run(reports[name](arguments.repeats, cores[-1]))
+        uvloop.run(reports[name](arguments.repeats, core))
 
 
 if __name__ == "__main__":

@@ -98,8 +98,8 @@ class Shopper:
     unsendable = unanswered
 
 
-async def measure(url, process, kind, crowd, seconds):
-    """Requests a second that got a whole, good answer, and milliseconds of CPU for each."""
+async def measure(url, process, kind, crowd, seconds, wanted=GOOD):
+    """Requests a second that got a whole answer, as wanted, and milliseconds of CPU for each."""
     pool, shoppers = Pool(Target.parse(url)), Shoppers(seed=crowd)
     answered, running = 0, True
 
@@ -107,12 +107,12 @@ async def measure(url, process, kind, crowd, seconds):
         nonlocal answered
         while running:
             status = await shopper.ask(shoppers.request(kind))
-            answered += status in GOOD
+            answered += status in wanted
 
     def reading():
         return answered, sum(process.cpu_times()[:2]), monotonic()
 
-    while await Shopper(pool).ask(shoppers.request(kind)) not in GOOD:
+    while await Shopper(pool).ask(shoppers.request(kind)) not in wanted:
         if process.status() == psutil.STATUS_ZOMBIE:
             sys.exit(f"the shop at {url} did not start")
         await asyncio.sleep(0.1)
