@@ -86,8 +86,12 @@ class LabClient(JsonApi):
 
 @dataclass(frozen=True)
 class FreshService:
-    pinned: bool
-    """Whether it has a core to itself. That takes Linux and two cores."""
+    core: frozenset[int]
+    """The one that it has to itself, if any. That takes Linux and two cores."""
+
+    @property
+    def pinned(self) -> bool:
+        return bool(self.core)
 
 
 @dataclass(frozen=True)
@@ -111,8 +115,9 @@ class Lease:
         """
         body = {"settings": settings or {}, "keep_settings": keep_settings, "seed": seed}
         answer = await self._post("/api/lease/service", body | {"pin": pin})
-        cores.confine(frozenset(answer["lab_cores"]) if answer["pinned"] else self._usual_cores)
-        return FreshService(answer["pinned"])
+        core = frozenset(answer["service_core"])
+        cores.confine(self._usual_cores - core or self._usual_cores)
+        return FreshService(core)
 
     async def kill_service(self) -> None:
         """SIGKILLs the service, and returns once its successor answers from the same database."""

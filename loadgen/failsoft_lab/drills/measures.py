@@ -55,21 +55,22 @@ def _goodput(chosen: Selection) -> Figure:
     whenever = replace(chosen, during=(), after=0, skip_last=0).answers
     good = sum(a.outcome == "good" and chosen.holds(a.at + a.latency) for a in whenever)
     done = sum(chosen.holds(job.done) for job in chosen.chosen_jobs)
-    possible = sum(_capacity(chosen, phase) * (end - start) for phase, start, end in chosen.windows)
+    possible = sum(_possible(chosen, *window) for window in chosen.windows)
     return Figure(good + done, possible if math.isfinite(possible) else None)
 
 
-def _capacity(chosen: Selection, phase: Stretch) -> float:
-    """Calls a second: the tightest that a fault sets, or else what the service sustains."""
+def _possible(chosen: Selection, phase: Stretch, start: float, end: float) -> float:
+    """At the tightest limit that a fault sets, or else at what the service sustains."""
     if not chosen.provider:
-        return chosen.recording.sustained_rate or math.inf
+        capacity = chosen.recording.capacity
+        return capacity.between(start, end) * (end - start) if capacity else math.inf
     limits = [math.inf]
     for fault in (phase.faults[name] for name in chosen.provider if name in phase.faults):
         if fault.workers and fault.latency_ms:
             limits.append(fault.workers / fault.latency_ms * 1000)
         if fault.rate_limit:
             limits.append(fault.rate_limit)
-    return min(limits)
+    return min(limits) * (end - start)
 
 
 def _latency(chosen: Selection) -> Figure:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from failsoft.settings import Settings
 from failsoft_lab.drills.answers import Answer, Outcome
+from failsoft_lab.load.capacity import Capacity
 from failsoft_lab.load.results import Pace
 from failsoft_lab.simulators.faults import Fault
 from failsoft_lab.simulators.ledger import ProviderCalls
@@ -53,7 +54,8 @@ class Firing:
 @dataclass
 class Recording:
     settings: Settings
-    sustained_rate: float | None = None
+    capacity: Capacity | None = None
+    """Of the service's own core, in a drill whose rates are multiples of it."""
     phases: dict[str, Stretch] = field(default_factory=dict)
     aftermath: Stretch | None = None
     """From when the last faults were cleared, while alerts clear and the queue drains."""

@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from failsoft.errors import InputError, first_of
 from failsoft_lab.clients.json_api import Refused, Unreachable
 from failsoft_lab.clients.lab import LabClient
-from failsoft_lab.drills.calibration import MEASURED_SECONDS, relative_mix, sustained_rate
+from failsoft_lab.drills.calibration import calibrate, relative_mix
 from failsoft_lab.drills.coverage import Coverage
 from failsoft_lab.drills.files import Plan
 from failsoft_lab.drills.format import Phase, Side
@@ -17,6 +17,7 @@ from failsoft_lab.drills.run import Run
 from failsoft_lab.drills.venues import PrivateLabs, RunningLab, Venue
 from failsoft_lab.drills.verdict import Judgement, broke_off, judge
 from failsoft_lab.lab_file import LabFile
+from failsoft_lab.load.speedometer import reading_speed
 
 NOT_PINNED = (
     "The service could not be given a core of its own, which takes Linux and two cores, "
@@ -77,17 +78,17 @@ class Suite:
         return broke_off(plan, seed, why)
 
     async def _compare(self, venue: Venue, plan: Plan, seed: int, alone: bool) -> Judgement:
-        rate, pinned = None, True
-        if mix := relative_mix(plan.drill):
+        capacity, pinned = None, True
+        if relative_mix(plan.drill):
             # Scraped like the run that it is compared with, since a scrape takes the same core.
             async with venue.stage(plan, seed, prometheus=self._options.alerts) as stage:
-                pinned = stage.pinned
-                rate = await sustained_rate(stage.lab, mix, MEASURED_SECONDS[plan.length])
+                pinned = bool(stage.core)
+                capacity = await calibrate(stage.lab, stage.core, plan)
         sides = [side for side in plan.sides if self._options.only in (None, side)]
         runs = [Run(plan.for_side(side), side, seed) for side in sides]
         async with asyncio.TaskGroup() as group:
             for run in runs:
-                run.recording.sustained_rate = rate
+                run.recording.capacity = capacity and replace(capacity)
                 group.create_task(self._perform(venue, run, alone))
         recordings = {run.side: run.recording for run in runs}
         judgement = await asyncio.to_thread(judge, plan, seed, recordings)
@@ -98,7 +99,11 @@ class Suite:
         options, judges_alerts = self._options, run.side == "with" and not run.plan.variation
         wanted = judges_alerts or (run.side == "without" and options.baseline_alerts)
         prometheus = wanted and options.alerts
-        async with venue.stage(run.plan, run.seed, prometheus=prometheus, alone=alone) as stage:
+        capacity = run.recording.capacity
+        async with (
+            venue.stage(run.plan, run.seed, prometheus=prometheus, alone=alone) as stage,
+            reading_speed(stage.core, capacity.readings if capacity else []),
+        ):
             self.running.append(run)
             try:
                 held = options.hold(run) if options.hold else None

@@ -109,7 +109,7 @@ def figures_of(recording: Recording) -> dict[str, Any]:
             name: _finite(percentile_of(latencies, share * 100))
             for name, share in (PERCENTILES | {"max": 1}).items()
         },
-        "sustained_rate": recording.sustained_rate,
+        "sustained_rate": recording.capacity and recording.capacity.rate,
         "audit": recording.damage,
         "phases": [
             {"name": phase.name, "start": offset(phase.start), "end": offset(phase.end)}

@@ -1,12 +1,13 @@
 """A drill's clients: shoppers, the back office, and an operator who must get through regardless."""
 
 import asyncio
+import heapq
 import itertools
 import json
 import math
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from failsoft.settings import build_settings
 from failsoft_lab.clients.lab import LabClient
@@ -15,7 +16,7 @@ from failsoft_lab.drills.format import Drill
 from failsoft_lab.drills.patience import ask_patiently
 from failsoft_lab.drills.recording import Job, Recording, Stretch
 from failsoft_lab.drills.vocabulary import RENEWALS, Multiple
-from failsoft_lab.load.arrivals import Phase, arrivals
+from failsoft_lab.load.arrivals import Arrival, Phase, arrivals
 from failsoft_lab.load.generator import LoadGenerator
 from failsoft_lab.load.request import Request
 from failsoft_lab.load.results import Result
@@ -64,11 +65,7 @@ class Traffic:
             repeat_after=self._clients.repeat_after,
             max_in_flight=MAX_IN_FLIGHT,
         )
-        schedule = arrivals(
-            [Phase(seconds, {kind: self._per_second(rate) for kind, rate in rates.items()})],
-            poisson=self._clients.arrivals == "poisson",
-            seed=self._seed * 1000 + len(self._recording.stretches),
-        )
+        schedule = self._schedule(rates, seconds)
         stopper = asyncio.create_task(over.wait())
         if math.isinf(seconds):
             stopper.add_done_callback(lambda _: generator.stop())
@@ -101,8 +98,16 @@ class Traffic:
             Job(f"{stored['id']}-{index}", kind, handed_in) for index in range(len(batch))
         ]
 
-    def _per_second(self, rate: float) -> float:
-        return rate * (self._recording.sustained_rate or 0) if isinstance(rate, Multiple) else rate
+    def _schedule(self, rates: Mapping[str, float], seconds: float) -> Iterator[Arrival]:
+        poisson = self._clients.arrivals == "poisson"
+        seed = self._seed * 1000 + len(self._recording.stretches)
+        multiples = {kind: rate for kind, rate in rates.items() if isinstance(rate, Multiple)}
+        per_second = {kind: rate for kind, rate in rates.items() if kind not in multiples}
+        schedule = arrivals([Phase(seconds, per_second)], poisson, seed)
+        if capacity := self._recording.capacity:
+            endless = arrivals([Phase(math.inf, multiples)], poisson, seed)
+            return heapq.merge(schedule, capacity.in_step(endless, seconds))
+        return schedule
 
     def _request(self, kind: str) -> Request:
         if kind == "scrape":

@@ -28,7 +28,8 @@ class Stage:
 
     lab: LabClient
     lease: Lease
-    pinned: bool
+    core: frozenset[int]
+    """The one that the service has to itself, if any."""
     calm_down: Callable[[], None]
     """To be called when the heavy part is over."""
 
@@ -52,8 +53,8 @@ class RunningLab:
         self, plan: Plan, seed: int, *, prometheus: bool, alone: bool = False
     ) -> AsyncIterator[Stage]:
         async with self._turn:
-            pinned = await _freshen(self._lease, plan, seed)
-            yield Stage(self._lab, self._lease, pinned, calm_down=lambda: None)
+            core = await _freshen(self._lease, plan, seed)
+            yield Stage(self._lab, self._lease, core, calm_down=lambda: None)
 
 
 class PrivateLabs:
@@ -78,14 +79,14 @@ class PrivateLabs:
             async with asyncio.TaskGroup() as group, self._starting:
                 lab = await stack.enter_async_context(lab_backstage(prometheus=prometheus))
                 lease = await stack.enter_async_context(lab.lease(f"drill {plan.name}"))
-                pinned = group.create_task(_freshen(lease, plan, seed))
+                core = group.create_task(_freshen(lease, plan, seed))
                 # The wait for Prometheus that follows takes no CPU, so the next lab may start.
-                while not pinned.done() and not await lab.admin.answers("/healthz"):
+                while not core.done() and not await lab.admin.answers("/healthz"):
                     await asyncio.sleep(POLL_SECONDS)
                 shrink_to(needed)
-            yield Stage(lab, lease, pinned.result(), calm_down=lambda: shrink_to(resting))
+            yield Stage(lab, lease, core.result(), calm_down=lambda: shrink_to(resting))
 
 
-async def _freshen(lease: Lease, plan: Plan, seed: int) -> bool:
+async def _freshen(lease: Lease, plan: Plan, seed: int) -> frozenset[int]:
     pin = bool(relative_mix(plan.drill))
-    return (await lease.fresh_service(plan.changes, seed=seed, pin=pin)).pinned
+    return (await lease.fresh_service(plan.changes, seed=seed, pin=pin)).core

@@ -62,8 +62,7 @@ def judge(plan: Plan, seed: int, recordings: Recordings) -> Judgement:
     ]
     notes = [
         f"The service sustains {rate:,.0f} requests a second on this machine."
-        for rate in {recording.sustained_rate for recording in recordings.values()}
-        if rate
+        for rate in {it.capacity.rate for it in recordings.values() if it.capacity}
     ]
     if (defended := recordings.get("with")) and not plan.variation:
         findings += _of_alerts(plan.drill, defended) if defended.firings is not None else []

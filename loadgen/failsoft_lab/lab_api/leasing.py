@@ -75,8 +75,8 @@ def lease_router(lab: Lab) -> APIRouter:
         request = validate(FreshService, body, "service")
         settings = merge(lab.options.settings if request.keep_settings else {}, request.settings)
         async with lab.leases.holders_step(lease_id) as experiment:
-            lab_cores = await experiment.fresh_service(settings, seed=request.seed, pin=request.pin)
-        return {"pinned": lab_cores is not None, "lab_cores": sorted(lab_cores or ())}
+            core = await experiment.fresh_service(settings, seed=request.seed, pin=request.pin)
+        return {"service_core": sorted(core)}
 
     @router.post("/kill", status_code=204)
     async def kill_service(lease_id: LeaseId) -> None:

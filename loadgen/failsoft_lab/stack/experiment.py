@@ -27,21 +27,20 @@ class Experiment:
 
     async def fresh_service(
         self, settings: Mapping[str, Any], *, seed: int | None, pin: bool
-    ) -> frozenset[int] | None:
-        """Returns the cores that are left to the lab, if the service now has one to itself."""
+    ) -> frozenset[int]:
+        """Returns the core that the service now has to itself, if any."""
         lab = self._lab
         settings = lab.with_addresses(settings)
         build_settings(settings)  # before anything is stopped
         await self._end_run(seed)
-        pinned = pin and len(self._all_cores) > 1
-        lab_cores = self._divide_cores(pinned)
+        core = self._divide_cores(pinned=pin and len(self._all_cores) > 1)
         # Further replicas idle on databases of their own, so that Prometheus does not miss them.
         scratch = lab.directory.new_scratch()
         databases = [str(scratch / f"{number}.db") for number in range(len(lab.replicas))]
         await lab.replicas.start(settings, databases)
         if lab.monitoring:
             await lab.monitoring.wait_until_quiet()
-        return lab_cores if pinned else None
+        return core
 
     async def kill_service(self) -> None:
         await self._lab.replicas.processes[0].kill_and_restart()
@@ -91,14 +90,12 @@ class Experiment:
 
     def _divide_cores(self, pinned: bool) -> frozenset[int]:
         lab = self._lab
-        service_cores = lab_cores = self._all_cores
-        if pinned:
-            service_cores = frozenset({max(self._all_cores)})
-            lab_cores = self._all_cores - service_cores
+        core = frozenset({max(self._all_cores)} if pinned else ())
+        lab_cores = self._all_cores - core
         service, *others = lab.replicas.processes
-        service.confine(service_cores)
+        service.confine(core or self._all_cores)
         for process in (*others, lab.simulators_process, lab.monitoring and lab.monitoring.process):
             if process:
                 process.confine(lab_cores)
         cores.confine(lab_cores)
-        return lab_cores
+        return core

@@ -9,6 +9,7 @@ from failsoft_lab.drills.recording import Firing
 from failsoft_lab.drills.report import write_report
 from failsoft_lab.drills.summary import entry_of
 from failsoft_lab.drills.verdict import judge
+from failsoft_lab.load.capacity import Capacity
 from failsoft_lab.load.results import Pace
 from tests.support.drills import answer, check, drill_file, recording_of
 
@@ -67,7 +68,7 @@ def test_only_a_collapsed_baseline_may_get_its_load_a_little_late(tmp_path, side
 def test_goodput_far_above_the_sustained_rate_shows_a_bad_calibration(tmp_path, good, verdict):
     tables = check(measure="goodput", during="calm", with_=">= 80%")
     path = drill_file(tmp_path, tables=tables, traffic='traffic = { product = "3x" }\n')
-    recording = recording_of([answer(101)] * good, sustained_rate=1)
+    recording = recording_of([answer(101)] * good, capacity=Capacity(rate=1))
     assert judged(path, recording).verdict == verdict
 
 

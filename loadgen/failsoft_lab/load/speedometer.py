@@ -1,0 +1,68 @@
+"""Reads the speed of one core, which on a shared machine can halve from one second to the next.
+
+A small process on that core wakes often, does a fixed piece of Python work, and times it on its own
+CPU clock, so that waiting for the core does not count. It takes about 1% of the core.
+"""
+
+import asyncio
+import sys
+import time
+import tomllib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from statistics import fmean
+from typing import NamedTuple
+
+from failsoft_lab import cores
+
+WORK = 'number = 1\n[table]\ntext = "x"\nlist = [1.5, true]'
+"""Parsing it is pure Python, and runs with cold caches, as a request does."""
+PAUSE_SECONDS = 0.02
+TRIALS_A_READING = 10
+
+
+class Reading(NamedTuple):
+    at: float
+    """Seconds since the epoch."""
+    speed: float
+    """Means something only beside another reading."""
+
+
+@asynccontextmanager
+async def reading_speed(core: frozenset[int], into: list[Reading]) -> AsyncIterator[None]:
+    """Adds a reading five times a second. With no core to read, it adds none."""
+    if not core:
+        yield
+        return
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, stdout=asyncio.subprocess.PIPE
+    )
+
+    async def listen() -> None:
+        assert process.stdout
+        await process.stdout.readline()  # it has started, which the core need not pay for
+        cores.confine(core, process.pid)
+        async for line in process.stdout:
+            into.append(Reading(time.time(), float(line)))
+
+    listening = asyncio.create_task(listen())
+    try:
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await asyncio.gather(listening, process.wait())
+
+
+def _trial() -> float:
+    time.sleep(PAUSE_SECONDS)
+    started = time.thread_time()
+    tomllib.loads(WORK)
+    return 1 / (time.thread_time() - started)
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt, BrokenPipeError):  # whoever listened is gone
+        print("started", flush=True)
+        while True:
+            print(fmean(_trial() for _ in range(TRIALS_A_READING)), flush=True)
