@@ -6,22 +6,26 @@ from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CollectorRegistry
-from prometheus_client.exposition import choose_encoder
 
 from failsoft.api.answers import json_answer
 from failsoft.api.problems import Problem
 from failsoft.telemetry.gauges import Gauges
+from failsoft.telemetry.scrapes import Scrapes
 
 
 def add_probe_routes(
     app: FastAPI, registry: CollectorRegistry, gauges: Gauges, is_draining: Callable[[], bool]
 ) -> None:
+    scrapes = Scrapes(registry)
+
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
-        encode, content_type = choose_encoder(request.headers.get("accept", ""))
         gauges.take_snapshot()
-        # Rendering takes tens of milliseconds, and requests must not wait for it.
-        return Response(await asyncio.to_thread(encode, registry), media_type=content_type)
+        # Rendering takes ten milliseconds or more, and requests must not wait for it.
+        body, media_type = await asyncio.to_thread(
+            scrapes.answer, request.headers.get("accept", "")
+        )
+        return Response(body, media_type=media_type)
 
     @app.get("/healthz")
     async def healthz() -> Response:
