@@ -7,6 +7,7 @@ measured anew for each repeat, on a twin whose door stays open. Prometheus does 
 """
 
 import argparse
+import asyncio
 import math
 import socket
 import time
@@ -17,6 +18,7 @@ import uvloop
 
 from benchmarks.figures import header, row, spread
 from benchmarks.rig import make_providers_quick, measure, set_a_core_aside, shop
+from failsoft_lab.clients.json_api import JsonApi
 from failsoft_lab.load.arrivals import Phase, arrivals, shares_of
 from failsoft_lab.load.capacity import measure_capacity
 from failsoft_lab.load.generator import LoadGenerator
@@ -41,6 +43,13 @@ CROWD = 128
 COST_SECONDS = 2
 
 
+async def full_collection(url):
+    """Milliseconds for the worst that the collector can do, at the height of the onset."""
+    await asyncio.sleep(ONSET_SECONDS / 2)
+    async with JsonApi("The service", url) as service:
+        return 1000 * (await service.call("GET", "/collect"))["cpu"]
+
+
 async def overload(url, core, capacity, mix, multiple):
     """The good share of the sustained rate after the onset, and of the checkouts throughout."""
     good, offered, in_time = Counter(), Counter(), 0
@@ -55,19 +64,21 @@ async def overload(url, core, capacity, mix, multiple):
     endless = arrivals([Phase(math.inf, shares_of(multiple, mix))], seed=time.time_ns())
     generator = LoadGenerator([url], Shoppers().request, record)
     async with reading_speed(core, capacity.readings):
-        pace = await generator.run(capacity.in_step(endless, ONSET_SECONDS + WINDOW_SECONDS))
+        schedule = capacity.in_step(endless, ONSET_SECONDS + WINDOW_SECONDS)
+        pace, collection = await asyncio.gather(generator.run(schedule), full_collection(url))
     if not pace.kept:
         print(pace.explain())
     start = generator.started_at + ONSET_SECONDS
     possible = capacity.between(start, start + WINDOW_SECONDS) * WINDOW_SECONDS
-    return 100 * in_time / possible, 100 * good["card"] / offered["card"]
+    return 100 * in_time / possible, 100 * good["card"] / offered["card"], collection
 
 
 async def compare_goodput(sim, core, mixes, repeats, settings):
-    header("mix", "sustained, a second", "load", "goodput, % of that", "checkouts good, %")
+    columns = ("goodput, % of that", "checkouts good, %", "a full collection, ms")
+    header("mix", "sustained, a second", "load", *columns)
     with (
         shop("failsoft", sim.url, core, *OPEN_DOOR) as twin,
-        shop("failsoft", sim.url, core, *settings) as (url, process),
+        shop("failsoft", sim.url, core, *settings, module="benchmarks.stopwatch") as (url, process),
     ):
         for each in twin, (url, process):
             await measure(*each, "card", crowd=100, seconds=1)
@@ -81,8 +92,8 @@ async def compare_goodput(sim, core, mixes, repeats, settings):
                         await overload(url, core, capacity, MIXES[name], multiple)
                     )
             for multiple in MULTIPLES:
-                goodput, checkouts = zip(*runs[multiple], strict=True)
-                row(name, spread(rates, 0), f"{multiple}x", spread(goodput, 0), spread(checkouts))
+                figures = (spread(each, 0) for each in zip(*runs[multiple], strict=True))
+                row(name, spread(rates, 0), f"{multiple}x", *figures)
 
 
 async def compare_cost(sim, core, repeats):

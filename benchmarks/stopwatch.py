@@ -2,10 +2,11 @@
 
 `GET /stopwatch` on the service gives its exact CPU time, and the longest that its event loop has
 been held since the previous reading. `?holds=true` times the holds until the next reading, which
-costs CPU of its own.
+costs CPU of its own. `GET /collect` forces a full garbage collection, and gives its CPU time.
 """
 
 import asyncio
+import gc
 import time
 
 from failsoft import app
@@ -36,9 +37,16 @@ class Stopwatch:
             self._busy = max(self._busy, time.thread_time() - cpu)
 
 
+async def collect():
+    started = time.thread_time()
+    gc.collect()
+    return {"cpu": time.thread_time() - started}
+
+
 def describe_problems_and_add_stopwatch(api, describe=app.describe_problems):
     describe(api)
     api.add_api_route("/stopwatch", Stopwatch().read)
+    api.add_api_route("/collect", collect)
 
 
 if __name__ == "__main__":
