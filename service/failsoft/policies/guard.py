@@ -91,9 +91,10 @@ class Guard:
                 epoch = self.breaker.admit()
                 ticket = await self.gate.enter(self.lane, caller, patience)
                 patience = caller.priority.line_share * self._patience(caller, Outcome.OVERLOADED)
-                await self.rate_limit.wait_for_turn(patience)
+                was_limited = await self.rate_limit.wait_for_turn(patience)
                 self.breaker.confirm(epoch)
-                self._patience(caller, Outcome.THROTTLED)
+                if was_limited:
+                    self._patience(caller, Outcome.THROTTLED)
             except CallFailed as refusal:
                 self.listener.refused(refusal.outcome)
                 raise

@@ -57,12 +57,14 @@ class RateLimit:
         soon = max(math.ceil(rate * LOOKAHEAD_SECONDS), int(self._bucket.tokens))
         return 0 if self._paused_for() else min(wanted, soon - self._waiting)
 
-    async def wait_for_turn(self, patience: float) -> None:
-        if self.rate < math.inf:
+    async def wait_for_turn(self, patience: float) -> bool:
+        """Returns whether there is a limit. If not, it has not waited."""
+        if is_limited := self.rate < math.inf:
             await self._queue_for_token(patience)
         now = self._clock()
         self._accepted_at.append(now)
         _forget_before(now - 1, self._accepted_at)
+        return is_limited
 
     def slow_down(self, retry_after: float) -> None:
         """Learns from a 429: the limit is about what the provider accepted in the last second."""
