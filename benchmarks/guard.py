@@ -10,6 +10,7 @@ HTTP client.
 import asyncio
 import time
 from random import Random
+from statistics import fmean
 
 import uvloop
 from aiobreaker import CircuitBreaker
@@ -27,7 +28,9 @@ from failsoft.settings import load_settings
 from failsoft.settings.flags import KILL_SWITCHES
 from failsoft.telemetry.calls import CallMeters
 
-CALLS = 20_000
+CALLS = 500
+TURNS = 40
+"""Short ones, so that the machine's changes of speed touch both alike."""
 REPEATS = 7
 
 
@@ -78,7 +81,10 @@ async def microseconds(call):
 async def compare():
     meters = CallMeters(CollectorRegistry(), NoOpTracer())
     calls = ours(meters), usual(meters)
-    runs = [[await microseconds(call) for call in calls] for _ in range(REPEATS)]
+    runs = []
+    for _ in range(REPEATS):
+        turns = [[await microseconds(call) for call in calls] for _ in range(TURNS)]
+        runs.append([fmean(side) for side in zip(*turns, strict=True)])
     header("the guard, µs", "tenacity and the rest, µs", "ratio")
     row(*map(spread, zip(*runs, strict=True)), spread([a / b for a, b in runs], 2))
 

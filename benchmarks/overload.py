@@ -7,7 +7,6 @@ measured anew for each repeat, on a twin whose door stays open. Prometheus does 
 """
 
 import argparse
-import asyncio
 import math
 import socket
 import time
@@ -30,7 +29,7 @@ MIXES = {
     "drill": {"card": 1, "product": 6, "quotes": 3},
     "pages": {"card": 1, "product": 9},
 }
-MULTIPLES = (3, 5)
+MULTIPLES = (1, 3, 5)
 ONSET_SECONDS = 1
 WINDOW_SECONDS = 5
 OPEN_DOOR = ("--set", "door.max_lag=10s")
@@ -43,11 +42,10 @@ CROWD = 128
 COST_SECONDS = 2
 
 
-async def full_collection(url):
-    """Milliseconds for the worst that the collector can do, at the height of the onset."""
-    await asyncio.sleep(ONSET_SECONDS / 2)
+async def longest_collection(url):
+    """Milliseconds, since the previous call."""
     async with JsonApi("The service", url) as service:
-        return 1000 * (await service.call("GET", "/collect"))["cpu"]
+        return 1000 * (await service.call("GET", "/stopwatch"))["collection"]
 
 
 async def overload(url, core, capacity, mix, multiple):
@@ -64,17 +62,20 @@ async def overload(url, core, capacity, mix, multiple):
     endless = arrivals([Phase(math.inf, shares_of(multiple, mix))], seed=time.time_ns())
     generator = LoadGenerator([url], Shoppers().request, record)
     async with reading_speed(core, capacity.readings):
-        schedule = capacity.in_step(endless, ONSET_SECONDS + WINDOW_SECONDS)
-        pace, collection = await asyncio.gather(generator.run(schedule), full_collection(url))
+        pace = await generator.run(capacity.in_step(endless, ONSET_SECONDS + WINDOW_SECONDS))
     if not pace.kept:
         print(pace.explain())
     start = generator.started_at + ONSET_SECONDS
     possible = capacity.between(start, start + WINDOW_SECONDS) * WINDOW_SECONDS
-    return 100 * in_time / possible, 100 * good["card"] / offered["card"], collection
+    return (
+        100 * in_time / possible,
+        100 * good["card"] / offered["card"],
+        await longest_collection(url),
+    )
 
 
 async def compare_goodput(sim, core, mixes, repeats, settings):
-    columns = ("goodput, % of that", "checkouts good, %", "a full collection, ms")
+    columns = ("goodput, % of that", "checkouts good, %", "longest collection, ms")
     header("mix", "sustained, a second", "load", *columns)
     with (
         shop("failsoft", sim.url, core, *OPEN_DOOR) as twin,

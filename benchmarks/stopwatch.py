@@ -1,8 +1,8 @@
 """The `failsoft` command with a stopwatch inside, for what cannot be seen from another process.
 
-`GET /stopwatch` on the service gives its exact CPU time, and the longest that its event loop has
-been held since the previous reading. `?holds=true` times the holds until the next reading, which
-costs CPU of its own. `GET /collect` forces a full garbage collection, and gives its CPU time.
+`GET /stopwatch` on the service gives its exact CPU time and, since the previous reading, the longest
+garbage collection and the longest that its event loop has been held. `?holds=true` times the holds
+until the next reading, which costs CPU of its own.
 """
 
 import asyncio
@@ -18,15 +18,23 @@ TICK_SECONDS = 0.001
 class Stopwatch:
     def __init__(self):
         self._ticking = None
-        self._held = self._busy = 0
+        self._held = self._busy = self._collection = self._collecting_since = 0
+        gc.callbacks.append(self._time_collection)
 
     async def read(self, holds: bool = False):
-        reading = {"cpu": time.process_time(), "held": self._held, "busy": self._busy}
-        self._held = self._busy = 0
+        longest = {"held": self._held, "busy": self._busy, "collection": self._collection}
+        reading = {"cpu": time.process_time(), **longest}
+        self._held = self._busy = self._collection = 0
         if self._ticking:
             self._ticking.cancel()
         self._ticking = asyncio.create_task(self._tick()) if holds else None
         return reading
+
+    def _time_collection(self, phase, _info):
+        if phase == "start":
+            self._collecting_since = time.thread_time()
+        else:
+            self._collection = max(self._collection, time.thread_time() - self._collecting_since)
 
     async def _tick(self):
         """`busy` is the loop's own CPU time, which other programs on the machine do not add to."""
@@ -37,16 +45,9 @@ class Stopwatch:
             self._busy = max(self._busy, time.thread_time() - cpu)
 
 
-async def collect():
-    started = time.thread_time()
-    gc.collect()
-    return {"cpu": time.thread_time() - started}
-
-
 def describe_problems_and_add_stopwatch(api, describe=app.describe_problems):
     describe(api)
     api.add_api_route("/stopwatch", Stopwatch().read)
-    api.add_api_route("/collect", collect)
 
 
 if __name__ == "__main__":
