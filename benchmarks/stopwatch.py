@@ -1,7 +1,7 @@
 """The `failsoft` command with a stopwatch inside, for what cannot be seen from another process.
 
-`GET /stopwatch` on the service gives its exact CPU time and, since the previous reading, the longest
-garbage collection and the longest that its event loop has been held. `?holds=true` times the holds
+`GET /stopwatch` on the service gives its exact CPU time and, since the previous reading, the
+longest garbage collection and the longest hold of its event loop. `?holds=true` times the holds
 until the next reading, which costs CPU of its own.
 """
 
