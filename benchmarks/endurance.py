@@ -27,7 +27,7 @@ FAULTS = (
     ("currency", "error_rate=1"),
 )
 """One for each second sample, so that every stretch has them all."""
-ROLES = {"serve": "service", "simulators": "simulators", "up": "lab and traffic"}
+ROLES = {"service": "service", "simulators": "simulators", "up": "lab and traffic"}
 
 
 def name_of(process):

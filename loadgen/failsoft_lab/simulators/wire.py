@@ -113,6 +113,9 @@ class Connection(asyncio.Protocol):
         self._registry.discard(self)
         if self.unanswered and self.unanswered.on_leave:
             self.unanswered.on_leave()
+        # Each of these points back here, and cycles would pile up until a rare collection.
+        self.unanswered = None
+        del self._parser, self._incoming
 
     def data_received(self, data: bytes) -> None:
         self._incoming_bytes += len(data)

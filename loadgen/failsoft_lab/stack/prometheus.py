@@ -33,6 +33,7 @@ FLAGS = (
     "--storage.tsdb.retention.time=2d",
     "--storage.tsdb.retention.size=1GB",
 )
+THRIFTY_HEAP = {"GOGC": "50"}
 
 
 class OwnPrometheus:
@@ -70,7 +71,7 @@ class OwnPrometheus:
                 *FLAGS,
             ]
 
-        launch = Launch(command())
+        launch = Launch(command(), THRIFTY_HEAP)
         await self.process.start(launch)
         self.process.launch = replace(launch, command=command())  # now with the port it chose
 

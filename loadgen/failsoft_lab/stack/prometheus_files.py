@@ -64,6 +64,8 @@ def write_configuration(
         "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
         "rule_files": [f"{literally}/rules.yml", f"{literally}/own-rules/*"],
         "scrape_configs": [scrape],
+        # The default of 100,000 adds some 40 MB over the first quarter of an hour.
+        "storage": {"exemplars": {"max_exemplars": 10_000}},
     }
     file = directory / "prometheus.yml"
     file.write_text(yaml.safe_dump(configuration, sort_keys=False))
