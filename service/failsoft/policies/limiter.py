@@ -26,7 +26,7 @@ BURST_ROOM = 3
 CALM_SLOWDOWN = 1.5
 """Latency over the baseline. Below this the limit may grow."""
 ALARMING_SLOWDOWN = 2.8
-"""Above this the limit is cut. Between the two it holds."""
+"""Above this for two rounds, the limit is cut. Between the two it holds."""
 CLEAR_CHANGE = 0.82
 """A latency or load below this share of another differs by more than noise."""
 FEWEST_CALLS_TO_QUEUE = 4
@@ -65,6 +65,7 @@ class AdaptiveLimit:
         self._limit = self._limit_before_probe = INITIAL_LIMIT
         self._baselines: dict[str, float] = {}
         self._epoch = 0
+        self._alarmed = False
         self._probe: _Probe | None = None
         self._probe_due_at = self._last_finish_at = clock()
         self._round = Round(clock())
@@ -111,6 +112,7 @@ class AdaptiveLimit:
     def _judge(self, tally: Tally) -> None:
         samples, operation = tally.samples, tally.operation
         load, latency = mean_load(samples), typical_latency(samples)
+        was_alarmed, self._alarmed = self._alarmed, False
         if tally.timeouts > TIMEOUT_SHARE * len(samples):
             self._start_probe(_Probe(load, latency, doubts_baseline=True), PROBE_STEP)
             return
@@ -125,8 +127,13 @@ class AdaptiveLimit:
             slow = [each for each in samples if each.seconds > ALARMING_SLOWDOWN * baseline]
             if slow and _is_as_slow_at_any_load(slow):
                 self._baselines[operation] = typical_latency(slow)
-            else:
+            elif was_alarmed:
                 self._start_probe(_Probe(load, latency, doubts_baseline=False), PROBE_STEP)
+            else:
+                # This round caught only the start of the change. Held against it, a probe would
+                # find latency no lower and take the queue for normal. So hear newer calls first.
+                self._alarmed = True
+                self._epoch += 1
         elif load >= CLEAR_CHANGE * self._limit and self._clock() >= self._probe_due_at:
             being_served = load * baseline / latency
             self._start_probe(_Probe(being_served, baseline, doubts_baseline=True), PROBE_SHARE)
@@ -157,7 +164,7 @@ class AdaptiveLimit:
             wait = PROBE_EVERY_SECONDS if as_expected else PROBE_AGAIN_SECONDS
             self._probe_due_at = self._clock() + wait
             self._end_probe(being_served=max(load, before.load))
-        elif before.doubts_baseline or latency > HEADROOM * baseline:
+        elif before.doubts_baseline or latency > CALM_SLOWDOWN * baseline:
             # It followed and may have further to go, or it rose and the provider is still changing.
             self._start_probe(_Probe(load, latency, before.doubts_baseline), PROBE_STEP)
         else:

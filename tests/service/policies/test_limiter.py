@@ -72,6 +72,24 @@ async def test_follows_a_change_of_capacity_within_ten_seconds(workers, latency)
     assert sum(call.good for call in calls) >= 0.9 * min(len(calls), 5 * workers / latency)
 
 
+@pytest.mark.parametrize(("workers", "fewer"), [(10, 5), (8, 4), (12, 4)])
+@pytest.mark.parametrize("moment", range(6))
+@in_virtual_time
+async def test_a_queue_that_is_still_growing_is_not_taken_for_a_slow_provider(
+    workers, fewer, moment
+):
+    rig, traffic = shop(provider := Provider(0.1, workers=workers, spread=0.01), seed=moment)
+    await traffic.phase(150, 2 + 0.03 * moment)
+    limiter, provider.workers = rig.catalog.lane.limiter, fewer
+    limits = [limiter.usual_limit]
+    for _ in range(40):
+        await traffic.phase(150, 0.1)
+        limits.append(limiter.usual_limit)
+    assert max(limits) <= limits[0] + 2
+    assert fewer < limits[-1] <= 3 * fewer
+    assert rig.catalog.listener.breaker_states == []
+
+
 @pytest.mark.parametrize("latency", [0.04, 0.3, 0.7])
 @in_virtual_time
 async def test_a_provider_that_is_merely_slow_is_not_throttled(latency):
