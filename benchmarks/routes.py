@@ -26,6 +26,7 @@ from failsoft.settings.defaults import PROVIDERS
 from failsoft_dashboards.catalog import load_dashboards
 from failsoft_lab import cores
 from failsoft_lab.clients.json_api import JsonApi
+from failsoft_lab.control_room.history import Grid
 from failsoft_lab.stack.data_directory import DATABASE_FILE
 from tests.support.lab import failsoft, lab_up
 from tests.support.service import purchase
@@ -34,6 +35,7 @@ PARTS = ("routes", "commands", "pages")
 ROWS = 100_000
 TRAFFIC_SECONDS = 4
 SHORTEST_RANGE_SECONDS = 60
+MOST_STEPS_OFF = 30
 
 SERVICE_ROUTES = (
     *("/orders/{order}", "/products/SKU-042?currency=JPY", "/recommendations?sku=SKU-042"),
@@ -118,21 +120,22 @@ def time_routes(labs, repeats, history):
         during = partial(Caller.longest_page_during, path="/api/ledger")
         each("the longest wait of others during `GET /api/ledger`", time_it=during)
         # The lab keeps what it has drawn. A range of another length has to be read afresh.
-        shorter = itertools.count()
+        turns = itertools.count()
         for uid, dashboard in load_dashboards().items():
             panels = "&".join(f"panel={panel['id']}" for panel in dashboard["panels"])
 
             def draw(caller, path=f"/api/room/dashboards/{uid}/data?{panels}"):
                 seconds = SHORTEST_RANGE_SECONDS if caller is callers[0] else history
-                return caller.get("lab", f"{path}&seconds={other_range(seconds, next(shorter))}")
+                return caller.get("lab", f"{path}&seconds={shortened(seconds, next(turns))}")
 
             each(f"all charts of `{uid}`, over the whole past", time_it=draw)
         for change in LAB_CHANGES:
             each(f"`{change[0]} {change[1]}`", time_it=lambda it, change=change: it.change(*change))
 
 
-def other_range(seconds, number):
-    return seconds - number % 30 * -(-seconds // 150)
+def shortened(seconds, turn):
+    """By a few whole steps of the chart, since a part of a step is rounded away."""
+    return seconds - turn % MOST_STEPS_OFF * Grid.up_to(0, seconds).step
 
 
 def time_commands(labs, repeats, _history):

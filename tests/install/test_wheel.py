@@ -98,5 +98,5 @@ async def test_the_lab_runs_where_no_core_can_be_pinned(elsewhere):
             with build_opener(ProxyHandler({})).open(up.file.lab + path) as answer:
                 assert answer.read()
         async with up.client() as lab, lab.lease("a drill") as lease:
-            assert not (await lease.fresh_service({}, seed=1, pin=True)).pinned
+            assert not await lease.fresh_service({}, seed=1, pin=True)
             await eventually(lambda: lab.admin.answers("/products/SKU-001"))

@@ -85,16 +85,6 @@ class LabClient(JsonApi):
 
 
 @dataclass(frozen=True)
-class FreshService:
-    core: frozenset[int]
-    """The one that it has to itself, if any. That takes Linux and two cores."""
-
-    @property
-    def pinned(self) -> bool:
-        return bool(self.core)
-
-
-@dataclass(frozen=True)
 class Lease:
     _lab: LabClient
     _usual_cores: frozenset[int]
@@ -106,18 +96,19 @@ class Lease:
         keep_settings: bool = False,
         seed: int | None = None,
         pin: bool = False,
-    ) -> FreshService:
+    ) -> frozenset[int]:
         """A new service process on the same port, with an empty database and no past.
 
         On return the background traffic is paused, no fault is set, and none of our alerts is
         pending or firing. `settings` lie over the defaults or, with `keep_settings`, over the
         lab's own. `pin` gives the service one core, and the lab and this process the others.
+        That takes Linux and two cores. The result is the service's own core, or empty.
         """
         body = {"settings": settings or {}, "keep_settings": keep_settings, "seed": seed}
         answer = await self._post("/api/lease/service", body | {"pin": pin})
         core = frozenset(answer["service_core"])
         cores.confine(self._usual_cores - core or self._usual_cores)
-        return FreshService(core)
+        return core
 
     async def kill_service(self) -> None:
         """SIGKILLs the service, and returns once its successor answers from the same database."""

@@ -89,4 +89,4 @@ class PrivateLabs:
 
 async def _freshen(lease: Lease, plan: Plan, seed: int) -> frozenset[int]:
     pin = bool(relative_mix(plan.drill))
-    return (await lease.fresh_service(plan.changes, seed=seed, pin=pin)).core
+    return await lease.fresh_service(plan.changes, seed=seed, pin=pin)

@@ -59,7 +59,7 @@ async def test_a_fresh_service_has_no_past_and_afterwards_the_lab_is_as_it_was(u
     await eventually(degradation_alert)
     all_cores = cores.available()
     async with lab.lease("a drill") as lease:
-        fresh = await lease.fresh_service({"stale_limit": "3m"}, seed=1, pin=True)
+        core = await lease.fresh_service({"stale_limit": "3m"}, seed=1, pin=True)
 
         assert await lab.prometheus.alerts() == []
         assert await state_of(lab) == {"faults": {}, "traffic": 0, "off": [], "stale_limit": "3m"}
@@ -72,16 +72,17 @@ async def test_a_fresh_service_has_no_past_and_afterwards_the_lab_is_as_it_was(u
         assert up.file.replicas[0].pid != first
         assert (await state_of(lab))["off"] == ["shipping"]
 
-        assert fresh.pinned == (len(all_cores) > 1)
-        if fresh.pinned:
+        assert bool(core) == (len(all_cores) > 1)
+        if core:
             service = set(psutil.Process(up.file.replicas[0].pid).cpu_affinity())
             assert len(service) == 1
+            assert service == core
             assert set(psutil.Process(up.file.pid).cpu_affinity()) == all_cores - service
             assert cores.available() == all_cores - service
 
     assert await state_of(lab) == AS_IT_WAS
     assert cores.available() == all_cores
-    if fresh.pinned:
+    if core:
         assert all(set(each.cpu_affinity()) == all_cores for each in up.descendants())
 
 
