@@ -17,6 +17,7 @@ from failsoft_lab.stack.options import LOOPBACK
 from failsoft_lab.stack.prometheus_files import (
     JOB,
     RUN_LABEL,
+    drop_foreign_snapshots,
     write_configuration,
     write_own_rules,
 )
@@ -29,6 +30,8 @@ QUIET_TIMEOUT_SECONDS = 120.0
 EXTERNAL_QUIET_SECONDS = 12.0
 FLAGS = (
     "--enable-feature=exemplar-storage",
+    # Each fresh service adds series, and 2.34 takes a minute to replay those of twenty drills.
+    "--enable-feature=memory-snapshot-on-shutdown",
     "--query.lookback-delta=30s",  # or an earlier lab's gauges linger for five minutes
     "--storage.tsdb.retention.time=2d",
     "--storage.tsdb.retention.size=1GB",
@@ -58,6 +61,7 @@ class OwnPrometheus:
         self._lab_url = lab_url
         self._run = ""
         write_own_rules(self._home, own_rules)
+        drop_foreign_snapshots(self._home, executable)
 
     async def start(self) -> None:
         configuration = self._configure_new_run()

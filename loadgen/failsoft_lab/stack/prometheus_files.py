@@ -6,6 +6,7 @@ while the dashboards, which ignore the label, keep their history.
 """
 
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -43,6 +44,16 @@ def write_own_rules(directory: Path, rules: dict[str, bytes]) -> None:
         stale.unlink()
     for name, content in rules.items():
         (copies / name).write_bytes(content)
+
+
+def drop_foreign_snapshots(directory: Path, executable: Path) -> None:
+    """One from a later version crashes an earlier one. The write-ahead log has the same samples."""
+    mark, program = directory / "last-run-by", executable.stat()
+    identity = f"{program.st_size} {program.st_mtime_ns}".encode()
+    if not mark.exists() or mark.read_bytes() != identity:
+        for snapshot in directory.glob("data/chunk_snapshot.*"):
+            shutil.rmtree(snapshot)
+        mark.write_bytes(identity)
 
 
 def write_configuration(

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -94,6 +95,23 @@ async def test_traffic_begins_after_the_first_scrape(tmp_path, monkeypatch):
     async with running_lab(options, print) as lab:
         await eventually(lambda: lab.prometheus.query("sum(failsoft_admitted_total) > 0"))
         assert await lab.prometheus.query(f"{admitted} == 0")
+
+
+async def test_history_survives_and_a_snapshot_serves_only_the_program_that_wrote_it(tmp_path):
+    options = LabOptions(tmp_path, prometheus=programs.prometheus(), traffic_rate=50)
+    async with running_lab(options, print) as lab:
+        await eventually(lambda: lab.prometheus.query("sum(failsoft_admitted_total) > 0"))
+        [before] = await lab.prometheus.query("failsoft_storage_up")
+
+    (another := tmp_path / "another").write_text(f'#!/bin/sh\nexec "{options.prometheus}" "$@"')
+    another.chmod(0o755)
+    for program, from_snapshot in ((options.prometheus, True), (another, False)):
+        again = replace(options, prometheus=program, start_service=False)
+        async with running_lab(again, print) as lab:
+            [after] = await lab.prometheus.query("last_over_time(failsoft_storage_up[1h])")
+        assert after["metric"] == before["metric"]
+        log = (tmp_path / "logs/prometheus.log").read_text()
+        assert ("chunk snapshot loaded" in log) == from_snapshot
 
 
 async def test_a_class_behind_a_proxy_gets_that_address_and_only_watches(tmp_path):
